@@ -1,0 +1,33 @@
+"""Failures that a user can act on. Each message says what went wrong and what to try."""
+
+
+class TalewrightError(Exception):
+    """The message is fit to show to a writer as it is."""
+
+
+class NotFoundError(TalewrightError):
+    """No such passage, entry, story or script."""
+
+
+class ConflictError(TalewrightError):
+    """The request makes no sense in the story's present state."""
+
+
+class UnavailableError(TalewrightError):
+    """The engine cannot take the request now."""
+
+
+class TokenOverflowError(TalewrightError):
+    """The output length leaves no room for a context."""
+
+
+class StorageError(TalewrightError):
+    """The database could not be read or written."""
+
+
+class ModelError(TalewrightError):
+    """The model could not be fetched, loaded or run."""
+
+
+class OutOfMemoryError(ModelError):
+    """The model, or the text it was given, does not fit this machine."""

@@ -1,0 +1,1 @@
+"""Models, and the one decode loop that runs above all of them. Knows nothing of stories."""

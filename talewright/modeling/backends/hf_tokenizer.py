@@ -1,0 +1,59 @@
+"""A transformers tokenizer, seen as a table from ids to bytes."""
+
+import re
+from collections.abc import Iterable
+from functools import cache
+
+from transformers import PreTrainedTokenizerBase
+from transformers.convert_slow_tokenizer import bytes_to_unicode
+
+from talewright.modeling.tokenizer import Tokenizer
+
+_FALLBACK_BYTE = re.compile(r"<0x([0-9A-F]{2})>")
+_BYTE_OF_LETTER = {letter: byte for byte, letter in bytes_to_unicode().items()}
+
+
+class HFTokenizer(Tokenizer):
+    def __init__(self, inner: PreTrainedTokenizerBase, size: int, end_ids: Iterable[int]) -> None:
+        self._inner = inner
+        self._vocabulary_size = len(inner)
+        self._anchor = self.encode("a")
+        self._anchor_chars = len(self._decode(self._anchor))
+        self._token_bytes = cache(self._find_token_bytes)
+        self.size = size
+        self.end_ids = frozenset({*end_ids, inner.eos_token_id} - {None})
+        self.control_tokens = {
+            token: added.content
+            for token, added in inner.added_tokens_decoder.items()
+            if added.special and token < size
+        }
+        first = inner.encode("a")[0]
+        self.wants_start = first != self._anchor[0]
+        starts = (first if self.wants_start else inner.bos_token_id, *self.end_ids, 0)
+        self.start_id = next(token for token in starts if token is not None)
+
+    def encode(self, text: str) -> list[int]:
+        # Without `verbose`, a text longer than the window draws a warning. Callers cut it.
+        return list(self._inner.encode(text, add_special_tokens=False, verbose=False))
+
+    def token_bytes(self, token: int) -> bytes:
+        return self._token_bytes(token)
+
+    def _decode(self, tokens: list[int]) -> str:
+        return str(self._inner.decode(tokens, clean_up_tokenization_spaces=False))
+
+    def _find_token_bytes(self, token: int) -> bytes:
+        # Many models pad their logits past the end of the vocabulary.
+        if token >= self._vocabulary_size:
+            return b""
+        # Decoded alone, a SentencePiece token loses its leading space.
+        text = self._decode([*self._anchor, token])[self._anchor_chars :]
+        if "\ufffd" not in text:
+            return text.encode()
+        # Part of a character, which only the token's name can tell.
+        name = str(self._inner.convert_ids_to_tokens(token))
+        if byte := _FALLBACK_BYTE.fullmatch(name):
+            return bytes.fromhex(byte[1])
+        if set(name) <= _BYTE_OF_LETTER.keys():
+            return bytes(_BYTE_OF_LETTER[letter] for letter in name)
+        return text.encode()

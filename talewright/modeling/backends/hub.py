@@ -1,0 +1,139 @@
+"""Fetching a model from the Hugging Face hub.
+
+The download runs this file as a child process, because killing one is the only way to cancel a
+transfer that has stalled or that runs in native code.
+"""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
+from threading import Thread
+from typing import IO, Any
+
+from huggingface_hub import errors, list_repo_files, snapshot_download
+from tqdm import tqdm
+
+from talewright.errors import ModelError
+from talewright.modeling.model import Progress
+
+# In order of preference. Many repositories hold the same weights in several formats.
+WEIGHT_PATTERNS = ("*.safetensors", "pytorch_model*.bin")
+OTHER_PATTERNS = ("*.json", "*.txt", "*.model", "*.tiktoken", "*.jinja")
+IGNORED_PATTERNS = ["*/*", "consolidated*"]
+REPORT_SECONDS = 0.1
+
+
+def fetch(repo: str, progress: Progress, *, with_code: bool) -> Path:
+    """The model's folder in the hub's cache. A model that is already there needs no network."""
+    others = [*OTHER_PATTERNS, *(["*.py"] if with_code else [])]
+    return _cached(repo, others) or _download_in_child(repo, others, progress)
+
+
+def _snapshot(repo: str, patterns: list[str], **options: Any) -> Path:
+    folder = snapshot_download(
+        repo, allow_patterns=patterns, ignore_patterns=IGNORED_PATTERNS, **options
+    )
+    return Path(str(folder))
+
+
+def _cached(repo: str, others: list[str]) -> Path | None:
+    for weights in WEIGHT_PATTERNS:
+        with suppress(OSError, errors.HFValidationError):
+            folder = _snapshot(repo, [weights, *others], local_files_only=True)
+            if any(folder.glob(weights)):
+                return folder
+    return None
+
+
+def _download_in_child(repo: str, others: list[str], progress: Progress) -> Path:
+    report: dict[str, Any] = {}
+
+    def follow(lines: IO[str]) -> None:
+        for line in lines:
+            report.update(json.loads(line))
+
+    with (
+        ThreadPoolExecutor(1) as pool,
+        subprocess.Popen(
+            [sys.executable, "-m", __name__, repo, *others],
+            # The child finds this package wherever the parent did, installed or not.
+            env={**os.environ, "PYTHONPATH": os.pathsep.join(sys.path), "PYTHONSAFEPATH": "1"},
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            text=True,
+        ) as child,
+    ):
+        assert child.stdout
+        following = pool.submit(follow, child.stdout)
+        try:
+            while not following.done():
+                done, total = report.get("bytes", (0, 0))
+                size = f" {total / 1e6:,.0f} MB" if total >= 1e6 else ""
+                progress(f"Downloading{size}", done / total if size else None)
+                time.sleep(REPORT_SECONDS)
+        finally:
+            child.kill()
+    if "folder" not in report:
+        raise ModelError(report.get("error", f"The download of {repo} was cut off. Try again."))
+    return Path(report["folder"])
+
+
+def _download(repo: str, others: list[str]) -> Path:
+    files = [Path(file) for file in list_repo_files(repo) if "/" not in file]
+    for weights in WEIGHT_PATTERNS:
+        if any(file.match(weights) for file in files):
+            return _snapshot(repo, [weights, *others], tqdm_class=_ReportingBar)
+    raise ModelError(f"{repo} holds no weights for transformers. Choose another with --model.")
+
+
+def _explain(repo: str, error: Exception) -> str:
+    status = error.response.status_code if isinstance(error, errors.HfHubHTTPError) else None
+    if isinstance(error, ModelError):
+        return str(error)
+    if isinstance(error, errors.GatedRepoError):
+        return (
+            f"{repo} is gated. Accept its terms at https://huggingface.co/{repo}, "
+            "run `hf auth login`, and try again."
+        )
+    if isinstance(error, errors.HFValidationError) or status in (401, 403, 404):
+        return (
+            f"No model named {repo} was found, as a folder or on huggingface.co. "
+            "Check the spelling of --model; for a private model, run `hf auth login` first."
+        )
+    if isinstance(error, OSError) and error.errno and not isinstance(error, ConnectionError):
+        return f"{repo} could not be saved: {error.strerror}. Set HF_HOME to a folder with room."
+    return (
+        f"{repo} is not on this machine yet, and huggingface.co could not be reached ({error}). "
+        "Connect to the internet and try again, or give --model a folder that holds a model."
+    )
+
+
+def _report(**values: object) -> None:
+    sys.stdout.write(json.dumps(values) + "\n")
+    sys.stdout.flush()
+
+
+class _ReportingBar(tqdm):  # type: ignore[type-arg]
+    def display(self, *_: Any, **__: Any) -> None:
+        # The hub keeps three bars. This one counts the bytes on disk, resumed ones included.
+        if self.unit == "B" and not self.desc.startswith("Downloading bytes"):
+            _report(bytes=(self.n, self.total))
+
+
+def _exit_with_parent() -> None:
+    os.read(sys.stdin.fileno(), 1)
+    os._exit(1)
+
+
+if __name__ == "__main__":
+    Thread(target=_exit_with_parent, daemon=True).start()
+    try:
+        _report(folder=str(_download(sys.argv[1], sys.argv[2:])))
+    except Exception as failure:
+        _report(error=_explain(sys.argv[1], failure))

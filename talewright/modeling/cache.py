@@ -1,0 +1,54 @@
+"""Reuse of what the model has already read."""
+
+from collections.abc import Iterable, Sequence
+from threading import Event
+from typing import Any, NamedTuple
+
+from talewright.modeling.model import InferenceModel, Logits, Slot
+
+
+def common_prefix_length(first: Sequence[object], second: Sequence[object]) -> int:
+    differences = (i for i, (a, b) in enumerate(zip(first, second, strict=False)) if a != b)
+    return next(differences, min(len(first), len(second)))
+
+
+class Reading(NamedTuple):
+    slot: Slot[Any]
+    logits: Logits | None
+    """For the token that comes next. None if the reading was aborted."""
+    evaluated_tokens: int
+
+
+class ContextCache:
+    """The slots that one user of the model, such as the story, keeps between generations."""
+
+    def __init__(self, model: InferenceModel[Any]) -> None:
+        self.model = model
+        self.kept: list[Slot[Any]] = []
+
+    def keep(self, slots: Iterable[Slot[Any]]) -> None:
+        """Keep these slots in place of the earlier ones, less any that another contains."""
+        self.kept = []
+        for slot in sorted(slots, key=lambda slot: -len(slot.tokens)):
+            if not any(kept.tokens[: len(slot.tokens)] == slot.tokens for kept in self.kept):
+                self.kept.append(slot)
+
+    def read(self, wanted: list[int], abort: Event, also: Iterable[Slot[Any]] = ()) -> Reading:
+        """A new slot that holds `wanted`, grown from the closest of the kept slots and `also`."""
+        slot = self._fork_closest(wanted, [*self.kept, *also])
+        reused_tokens = len(slot.tokens)
+        piece_tokens = self.model.piece_tokens if self.model.can_resume else len(wanted)
+        logits = None
+        for start in range(reused_tokens, len(wanted), piece_tokens):
+            if abort.is_set():
+                return Reading(slot, None, start - reused_tokens)
+            logits = self.model.evaluate([slot], [wanted[start : start + piece_tokens]])[0]
+        return Reading(slot, logits, len(wanted) - reused_tokens)
+
+    def _fork_closest(self, wanted: list[int], slots: list[Slot[Any]]) -> Slot[Any]:
+        if not (slots and self.model.can_resume):
+            return Slot()
+        # The last token is always read, since logits are not kept.
+        shared = {slot: common_prefix_length(slot.tokens, wanted[:-1]) for slot in slots}
+        closest = max(shared, key=shared.__getitem__)
+        return self.model.fork(closest, shared[closest])

@@ -1,0 +1,162 @@
+"""After each token, every stopper gives its verdict on every running sequence."""
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Set
+from dataclasses import dataclass
+
+from talewright.modeling.gen_state import FinishReason, GenState, SequenceState
+
+
+@dataclass(frozen=True)
+class Halt:
+    reason: FinishReason
+    kept_chars: int | None = None
+    """Where to cut the text. None keeps all of it."""
+    stop_sequence: str | None = None
+
+
+@dataclass(frozen=True)
+class Regenerate:
+    """The context has changed: build it again, and go on from the tokens so far."""
+
+
+@dataclass(frozen=True)
+class Rewind:
+    """Drop the last tokens, and sample anything but the first of them in its place."""
+
+    tokens: int
+
+
+Verdict = Halt | Regenerate | Rewind | None
+
+
+class Stopper(ABC):
+    @abstractmethod
+    def check(self, state: GenState, sequence: SequenceState) -> Verdict:
+        """None lets the sequence go on."""
+
+    def held_chars(self, text: str) -> int:
+        """How much of the end of `text` a later verdict might cut, and must not be streamed."""
+        return 0
+
+
+class CoreStopper(Stopper):
+    """The end token, the budget, an abort, and what a script asked for."""
+
+    def check(self, state: GenState, sequence: SequenceState) -> Verdict:
+        if sequence.tokens[-1] in state.tokenizer.end_ids:
+            return Halt(FinishReason.END_TOKEN)
+        if state.halt_requested:
+            return Halt(FinishReason.SCRIPT)
+        if not state.has_room(sequence):
+            return Halt(FinishReason.LENGTH)
+        if state.abort.is_set():
+            return Halt(FinishReason.ABORT)
+        return Regenerate() if state.regeneration_requested else None
+
+
+@dataclass(frozen=True)
+class WorldInfoStopper(Stopper):
+    """Brings an entry into the context when the model writes its key."""
+
+    fired: Callable[[str, int], Set[int]]
+    """Given a text and the offset at which its new part begins, the entries that it fires."""
+
+    def check(self, state: GenState, sequence: SequenceState) -> Verdict:
+        new = self.fired(sequence.text, sequence.checked_chars) - sequence.lore_seen
+        sequence.lore_seen |= new
+        return Regenerate() if new else None
+
+
+class StopSequenceStopper(Stopper):
+    """Ends at a literal string, wherever the tokens happen to split it."""
+
+    def __init__(self, stops: Iterable[str], *, trim: bool = True) -> None:
+        self._stops = [stop for stop in stops if stop]
+        self._trim = trim
+
+    def check(self, state: GenState, sequence: SequenceState) -> Verdict:
+        found = [
+            (start + len(stop), start, stop)
+            for stop in self._stops
+            if (start := sequence.text.find(stop, max(0, sequence.checked_chars - len(stop)))) >= 0
+        ]
+        if found:
+            # The first to be completed wins, so that the split into tokens makes no difference.
+            end, start, stop = min(found)
+            return Halt(FinishReason.STOP_SEQUENCE, start if self._trim else end, stop)
+        marker = state.tokenizer.control_tokens.get(sequence.tokens[-1])
+        if marker in self._stops:
+            return Halt(FinishReason.STOP_SEQUENCE, stop_sequence=marker)
+        return None
+
+    def held_chars(self, text: str) -> int:
+        if not self._trim:
+            return 0
+        return max((_begun_chars(text, stop) for stop in self._stops), default=0)
+
+
+class ChatStopper(Stopper):
+    """Ends where the model starts to take the writer's turn: at `You:`, or at `>`."""
+
+    def __init__(self, label: str, *, after_space: bool) -> None:
+        self._label = label
+        self._pattern = re.compile((r"(?<!\S)" if after_space else "") + re.escape(label))
+
+    def check(self, state: GenState, sequence: SequenceState) -> Verdict:
+        start = max(0, sequence.checked_chars - len(self._label))
+        if match := self._pattern.search(sequence.text, start):
+            return Halt(FinishReason.CHAT_TURN, len(sequence.text[: match.start()].rstrip()))
+        return None
+
+    def held_chars(self, text: str) -> int:
+        before_label = text[: len(text) - _begun_chars(text, self._label)]
+        return len(text) - len(before_label.rstrip())
+
+
+@dataclass(frozen=True)
+class SingleLineStopper(Stopper):
+    """Ends at the first line break that follows some text."""
+
+    keep_break: bool = False
+
+    def check(self, state: GenState, sequence: SequenceState) -> Verdict:
+        first_word = len(sequence.text) - len(sequence.text.lstrip())
+        line_end = sequence.text.find("\n", max(first_word, sequence.checked_chars))
+        return Halt(FinishReason.LINE, line_end + self.keep_break) if line_end >= 0 else None
+
+
+class SentenceStopper(Stopper):
+    """Ends with the token that ends a sentence."""
+
+    def check(self, state: GenState, sequence: SequenceState) -> Verdict:
+        ended = not set(".?!。？！").isdisjoint(sequence.text[sequence.checked_chars :])
+        return Halt(FinishReason.SENTENCE) if ended else None
+
+
+def decide(stoppers: Iterable[Stopper], state: GenState, sequence: SequenceState) -> list[Verdict]:
+    """The verdicts to act on, in order.
+
+    A rewind takes back the token that a halt would rest on, so it comes first. Of several halts,
+    the one that cuts the text shortest wins, and after that the earliest stopper's.
+    """
+    verdicts = [stopper.check(state, sequence) for stopper in stoppers]
+    sequence.checked_chars = len(sequence.text)
+    rebuild: list[Verdict] = [Regenerate()] if Regenerate() in verdicts else []
+    if rewinds := [verdict for verdict in verdicts if isinstance(verdict, Rewind)]:
+        return [max(rewinds, key=lambda rewind: rewind.tokens), *rebuild]
+    if halts := [verdict for verdict in verdicts if isinstance(verdict, Halt)]:
+        uncut = len(sequence.text) + 1
+        return [min(halts, key=lambda halt: uncut if halt.kept_chars is None else halt.kept_chars)]
+    return rebuild
+
+
+def _begun_chars(text: str, target: str) -> int:
+    """The length of the longest end of `text` that is the beginning of `target`."""
+    start = max(0, len(text) - len(target) + 1)
+    while (start := text.find(target[0], start)) >= 0:
+        if target.startswith(text[start:]):
+            return len(text) - start
+        start += 1
+    return 0

@@ -1,0 +1,37 @@
+"""The base of every model that holds values from a user."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+MAX_TEXT_CHARS = 2_000_000
+MAX_PHRASE_CHARS = 1_000
+
+# A length limit also makes pydantic refuse lone surrogates, which no tokenizer or database takes.
+Text = Annotated[str, Field(max_length=MAX_TEXT_CHARS)]
+Phrase = Annotated[str, Field(max_length=MAX_PHRASE_CHARS)]
+RowId = Annotated[int, Field(ge=-(2**63), lt=2**63)]
+
+
+class Validated(BaseModel):
+    """Immutable, strict about types, and blind to fields that it does not know."""
+
+    model_config = ConfigDict(frozen=True, strict=True, allow_inf_nan=False)
+
+    def changed(self, changes: Mapping[str, Any]) -> Self:
+        """A copy with some fields replaced, validated as a new value would be."""
+        return self.model_validate({**dict(self), **changes}) if changes else self
+
+
+def problems_by_field(error: ValidationError) -> dict[str, list[str]]:
+    problems: dict[str, list[str]] = {}
+    for problem in error.errors():
+        field = str(problem["loc"][0]) if problem["loc"] else "body"
+        problems.setdefault(field, []).append(problem["msg"].removeprefix("Value error, "))
+    return problems
+
+
+def explain(error: ValidationError) -> str:
+    """The same problems in one line."""
+    return " ".join(f"{field}: {texts[0]}." for field, texts in problems_by_field(error).items())
