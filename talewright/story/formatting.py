@@ -1,0 +1,73 @@
+"""What happens to text on its way into the story, from the writer and from the model."""
+
+import re
+from dataclasses import dataclass
+
+from talewright.story.settings import FormatSettings, StorySettings
+from talewright.validation import MAX_TEXT_CHARS
+
+_SPECIAL_CHARACTERS = "#/@%{}+=~|^\\"
+# Up to the last sentence end, with the quotation mark that closes it.
+_WHOLE_SENTENCES = re.compile(r".*[.!?。！？][\"”」』]?", re.DOTALL)
+
+
+@dataclass(frozen=True)
+class Formatter:
+    story: StorySettings
+    options: FormatSettings
+    is_action: bool = False
+    """The writer typed a deed in adventure mode, not a piece of the story."""
+
+    def input(self, text: str, preceding: str) -> str:
+        """`preceding` is the last passage, and empty before the story has begun."""
+        text = text.replace("\r\n", "\n")
+        if not text.strip(" "):
+            return ""
+        if self.is_action:
+            deed = re.sub(r"\n+", " ", text.strip().lstrip("> "))
+            return f"\n\n> {deed}\n" if deed else ""
+        if not preceding:
+            return text
+        if self.story.mode == "chat":
+            said = text.rstrip("\n")
+            label = f"{self.story.botname}:" if self.story.botname else ""
+            return f"\n{self.story.chatname}: {said}\n{label}"
+        joined = not text[0].isspace() and not preceding.endswith(" ")
+        return f" {text}" if self.options.frmtadsnsp and joined else text
+
+    def submission(self, text: str) -> str:
+        """The input as it is stored, once scripts have seen it."""
+        return self._collapse(text).rstrip(" ")
+
+    def output(self, text: str) -> str:
+        mode, options = self.story.mode, self.options
+        if mode == "adventure" and ">" in text:
+            text = text.partition(">")[0].rstrip("\n ")
+        if options.frmttriminc and mode != "chat" and (whole := _WHOLE_SENTENCES.match(text)):
+            text = whole[0]
+        if options.frmtrmblln or mode == "chat":
+            text = re.sub(r"\n\n+", "\n", text)
+        if mode == "chat":
+            text = text.removeprefix("\n")
+        if options.frmtrmspch:
+            removed = _SPECIAL_CHARACTERS + ("" if self.is_action else "<>")
+            text = text.translate(dict.fromkeys(map(ord, removed)))
+        if options.singleline:
+            text = text.lstrip("\n").partition("\n")[0]
+        if mode == "chat" and (turn := re.search(rf"\s{re.escape(self.story.chatname)}:", text)):
+            text = text[: turn.start()].rstrip()
+        return text
+
+    def reply(self, text: str, preceding: str) -> str:
+        """The output as it is stored. An empty one is not."""
+        text = self.output(text.partition("<|endoftext|>")[0].replace("</s>", ""))
+        if self.options.singleline and text and not preceding.endswith("\n"):
+            text += "\n"
+        for rule in self.options.substitutions:
+            # Rules that feed one another could grow the text without bound.
+            if len(text) + text.count(rule.find) * len(rule.replace) <= MAX_TEXT_CHARS:
+                text = text.replace(rule.find, rule.replace)
+        return self._collapse(text)
+
+    def _collapse(self, text: str) -> str:
+        return re.sub(" {2,}", " ", text) if self.options.collapse_spaces else text

@@ -1,0 +1,73 @@
+"""The stored log that undo and redo walk."""
+
+from typing import Literal, NamedTuple
+
+from talewright.story.database import Database
+
+
+class Operation(NamedTuple):
+    """A move of the head from one passage to another, or an edit from one revision to another."""
+
+    kind: Literal["move", "edit"]
+    before_id: int
+    after_id: int
+
+
+class History:
+    def __init__(self, database: Database, story_id: int) -> None:
+        self._db = database
+        self._story_id = story_id
+
+    @property
+    def undoable(self) -> Operation | None:
+        return self._at(self._applied - 1)
+
+    @property
+    def redoable(self) -> Operation | None:
+        return self._at(self._applied)
+
+    def step(self, operations: int) -> None:
+        self._db.run(
+            "UPDATE stories SET applied_operations = applied_operations + ? WHERE id = ?",
+            operations,
+            self._story_id,
+        )
+
+    def record(self, operation: Operation) -> None:
+        """Nothing can be redone after this. The passages and revisions themselves all stay."""
+        place = (self._story_id, self._applied)
+        self._db.run("DELETE FROM operations WHERE story_id = ? AND position >= ?", *place)
+        self._db.run("INSERT INTO operations VALUES (?, ?, ?, ?, ?)", *place, *operation)
+        self.step(+1)
+
+    def retract(self, parent_id: int, passage_id: int) -> bool:
+        """If the head came to this passage from its parent, unrecord that and the passage's edits.
+
+        Edits made to other passages since then stay in the log.
+        """
+        edits: list[Operation] = []
+        position = self._applied - 1
+        while (operation := self._at(position)) and operation.kind == "edit":
+            edits.append(operation)
+            position -= 1
+        if operation != Operation("move", parent_id, passage_id):
+            return False
+        self.step(position - self._applied)
+        for edit in reversed(edits):
+            edited = self._db.value("SELECT passage_id FROM revisions WHERE id = ?", edit.after_id)
+            if edited != passage_id:
+                self.record(edit)
+        return True
+
+    @property
+    def _applied(self) -> int:
+        sql = "SELECT applied_operations FROM stories WHERE id = ?"
+        return int(self._db.value(sql, self._story_id))
+
+    def _at(self, position: int) -> Operation | None:
+        rows = self._db.rows(
+            "SELECT kind, before_id, after_id FROM operations WHERE story_id = ? AND position = ?",
+            self._story_id,
+            position,
+        )
+        return Operation(*rows[0]) if rows else None
