@@ -1,0 +1,1 @@
+"""HTTP and Socket.IO: validate, call the session, and translate what comes back."""

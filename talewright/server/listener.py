@@ -1,0 +1,44 @@
+"""The port that the application is served on."""
+
+import errno
+import logging
+import socket
+from wsgiref.types import WSGIApplication
+
+from werkzeug.serving import BaseWSGIServer, make_server, select_address_family
+
+from talewright.errors import UnavailableError
+
+
+class Listener:
+    """Takes the port at once, so that a start which cannot have it ends before it does harm."""
+
+    def __init__(self, host: str, port: int) -> None:
+        self._host = host
+        try:
+            family = select_address_family(host, port)
+            self._socket = socket.create_server((host, port), family=family, backlog=128)
+        except OSError as error:
+            raise UnavailableError(_explain(host, port, error)) from error
+        self.port: int = self._socket.getsockname()[1]
+
+    @property
+    def url(self) -> str:
+        host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(self._host, self._host)
+        return f"http://{f'[{host}]' if ':' in host else host}:{self.port}/"
+
+    def server(self, app: WSGIApplication) -> BaseWSGIServer:
+        logging.getLogger("werkzeug").setLevel(logging.WARNING)
+        with self._socket:
+            # Each token is a small packet, which should not wait for the one before it.
+            self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            return make_server(self._host, self.port, app, threaded=True, fd=self._socket.fileno())
+
+
+def _explain(host: str, port: int, error: OSError) -> str:
+    if error.errno == errno.EADDRINUSE:
+        return (
+            f"Port {port} is in use, perhaps by another Talewright. "
+            f"Quit that program, or choose another port, such as --port {port % 65535 + 1}."
+        )
+    return f"Cannot listen on {host}, port {port}: {error.strerror}. Check --host and --port."

@@ -1,0 +1,111 @@
+"""Socket.IO: commands in, each with an acknowledgement, and the session's events out."""
+
+from collections.abc import Callable
+from dataclasses import asdict
+from typing import Any, TypeVar
+
+from flask_socketio import SocketIO, emit
+from pydantic import ValidationError
+
+from talewright.session import events
+from talewright.session.engine import expected
+from talewright.session.session import Session
+from talewright.story.lore import Entry
+from talewright.validation import Phrase, RowId, Text, Validated, explain
+
+Payload = TypeVar("Payload", bound=Validated)
+
+EVENT_NAMES: dict[type[events.Event], str] = {
+    events.StoryChanged: "story",
+    events.StoriesChanged: "stories",
+    events.DraftChanged: "draft",
+    events.SettingsChanged: "settings",
+    events.LoreChanged: "lore",
+    events.ScriptsChanged: "scripts",
+    events.ModelChanged: "model",
+    events.TurnStarted: "start",
+    events.Token: "token",
+    events.TurnDone: "done",
+    events.Notice: "notice",
+}
+
+
+class Submission(Validated):
+    text: Text = ""
+    action: bool = True
+
+
+class Draft(Validated):
+    text: Text
+
+
+class Choice(Validated):
+    id: RowId
+
+
+class Edit(Validated):
+    id: RowId
+    text: Text
+    revision: RowId | None = None
+
+
+class SettingChanges(Validated):
+    values: dict[Phrase, Any]
+
+
+class EntryChoice(Validated):
+    uid: RowId
+
+
+class EntryChanges(EntryChoice):
+    values: dict[Phrase, Any]
+
+
+class ScriptSwitch(Validated):
+    id: Text
+    enabled: bool
+
+
+def connect_sockets(socketio: SocketIO, session: Session) -> None:
+    session.listen(lambda event: socketio.emit(EVENT_NAMES[type(event)], asdict(event)))
+
+    @socketio.on("connect")
+    def greet(_auth: object = None) -> None:
+        with session.state() as state:
+            emit("state", {EVENT_NAMES[type(event)]: asdict(event) for event in state})
+
+    def command(
+        name: str, shape: type[Payload], act: Callable[[Payload], int | None], returns: str = ""
+    ) -> None:
+        def handle(payload: object = None, *_: object) -> dict[str, object]:
+            try:
+                result = act(shape.model_validate({} if payload is None else payload))
+            except ValidationError as error:
+                return {"ok": False, "error": explain(error)}
+            except Exception as error:
+                return {"ok": False, "error": str(expected(error))}
+            return {"ok": True, returns: result} if returns else {"ok": True}
+
+        socketio.on_event(name, handle)
+
+    command(
+        "submit", Submission, lambda it: session.submit(it.text, is_action=it.action), "generation"
+    )
+    command("retry", Validated, lambda _: session.retry(), "generation")
+    command("abort", Validated, lambda _: session.abort())
+    command("undo", Validated, lambda _: session.undo())
+    command("redo", Validated, lambda _: session.redo())
+    command("pick", Choice, lambda it: session.pick(it.id))
+    command("edit", Edit, lambda it: session.edit(it.id, it.text, it.revision))
+    command("draft", Draft, lambda it: session.set_draft(it.text))
+    command("new_story", Validated, lambda _: session.new_story(), "id")
+    command("open_story", Choice, lambda it: session.open_story(it.id))
+    command("change_settings", SettingChanges, lambda it: session.change_settings(it.values))
+    command("add_entry", Entry, session.add_entry, "uid")
+    command("change_entry", EntryChanges, lambda it: session.change_entry(it.uid, it.values))
+    command("delete_entry", EntryChoice, lambda it: session.delete_entry(it.uid))
+    command(
+        "switch_script", ScriptSwitch, lambda it: session.switch_script(it.id, enabled=it.enabled)
+    )
+    command("cancel_load", Validated, lambda _: session.cancel_load())
+    command("load_again", Validated, lambda _: session.load_again())

@@ -1,0 +1,1 @@
+"""The one running session that every tab and client shares. Knows nothing of Flask."""

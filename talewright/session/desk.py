@@ -1,0 +1,106 @@
+"""The open story and the settings, and the one way in which they change."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from threading import RLock
+from typing import Any
+
+from talewright.errors import NotFoundError
+from talewright.modeling.cache import common_prefix_length
+from talewright.session.events import (
+    DraftChanged,
+    Event,
+    LoreChanged,
+    Publish,
+    SettingsChanged,
+    StoriesChanged,
+    StoryChanged,
+)
+from talewright.session.settings import Preferences, Settings
+from talewright.story.database import Database
+from talewright.story.settings import StorySettings
+from talewright.story.story import Story, list_stories
+
+
+@dataclass
+class Work:
+    """What lies on the desk. Outside `Desk.change` it never changes, so anyone may read it."""
+
+    database: Database
+    story: Story
+    settings: Settings
+
+    def open(self, story: Story) -> None:
+        self.database.set_preference("open_story", story.id)
+        self.story, self.settings = story, self.settings.changed(dict(story.settings))
+
+    def change_settings(self, changes: Mapping[str, Any]) -> None:
+        if unknown := changes.keys() - Settings.model_fields.keys():
+            raise NotFoundError(f"There is no setting named {min(unknown)!r}.")
+        self.settings = self.settings.changed(changes)
+        if changes.keys() & StorySettings.model_fields.keys():
+            self.story.set_settings(StorySettings.model_validate(dict(self.settings)))
+        if changes.keys() & (shared := set(Preferences.model_fields)):
+            stored = self.settings.model_dump(include=shared, exclude_defaults=True)
+            self.database.set_preference("settings", stored)
+
+
+class Desk:
+    def __init__(self, database: Database, lock: RLock, publish: Publish) -> None:
+        self._database = database
+        self._lock = lock
+        self._publish = publish
+        with database.transaction():
+            story_id = database.preference("open_story")
+            story = Story(database, story_id) if story_id else Story.create(database)
+            self.work = Work(database, story, Settings(**database.preference("settings", {})))
+            self.work.open(story)
+
+    @contextmanager
+    def change(self) -> Iterator[Work]:
+        """All that the block does is stored and then announced, or none of it is."""
+        with self._lock:
+            before = self.work
+            after = Work(self._database, before.story.working_copy(), before.settings)
+            with self._database.transaction():
+                yield after
+            self.work = after
+            for event in self._differences(before, after):
+                self._publish(event)
+
+    def describe(self) -> Iterator[Event]:
+        """The events that bring a listener who knows nothing up to date."""
+        return self._differences(None, self.work)
+
+    def _differences(self, before: Work | None, after: Work) -> Iterator[Event]:
+        story = after.story
+        is_other_story = before is None or before.story.id != story.id
+        old, new = before.story.passages.path if before else (), story.passages.path
+        if is_other_story or old is not new:
+            start = common_prefix_length(old, new)
+            same_end = common_prefix_length(old[start:][::-1], new[start:][::-1])
+            history = story.passages.history
+            yield StoryChanged(
+                story.id,
+                start,
+                removed=len(old) - same_end - start,
+                passages=new[start : len(new) - same_end],
+                can_undo=history.undoable is not None,
+                can_redo=history.redoable is not None,
+            )
+        if is_other_story or old[:1] != new[:1]:
+            yield StoriesChanged(list_stories(self._database))
+        if before is None or before.story.draft != story.draft:
+            yield DraftChanged(story.draft)
+
+        known = dict(before.settings) if before else {}
+        if names := {name for name, value in after.settings if known.get(name) != value}:
+            yield SettingsChanged(after.settings.model_dump(include=names))
+
+        if before is None or before.story.lore is not story.lore:
+            had, has = before.story.lore.entries if before else {}, story.lore.entries
+            yield LoreChanged(
+                [{"uid": uid, **dict(one)} for uid, one in has.items() if had.get(uid) is not one],
+                removed=[uid for uid in had if uid not in has],
+            )

@@ -1,0 +1,128 @@
+"""What the session tells its listeners. The fields are those of the Socket.IO events."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from talewright.modeling.gen_state import FinishReason
+from talewright.story.story import StorySummary
+from talewright.story.tree import Passage
+
+
+@dataclass(frozen=True)
+class StoryChanged:
+    """`passages` take the place of `removed` passages, from chunk number `start` on."""
+
+    id: int
+    start: int
+    removed: int
+    passages: tuple[Passage, ...]
+    can_undo: bool
+    can_redo: bool
+
+
+@dataclass(frozen=True)
+class StoriesChanged:
+    stories: list[StorySummary]
+
+
+@dataclass(frozen=True)
+class DraftChanged:
+    text: str
+
+
+@dataclass(frozen=True)
+class SettingsChanged:
+    values: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class LoreChanged:
+    entries: list[dict[str, Any]]
+    """Those that are new or different, each with its `uid`."""
+    removed: list[int]
+
+
+@dataclass(frozen=True)
+class ScriptStatus:
+    id: str
+    title: str
+    description: str
+    enabled: bool
+    error: str | None
+
+
+@dataclass(frozen=True)
+class ScriptsChanged:
+    scripts: list[ScriptStatus]
+
+
+@dataclass(frozen=True)
+class ModelChanged:
+    name: str
+    status: Literal["loading", "ready", "failed", "cancelled"]
+    message: str
+    progress: float | None = None
+    max_context_length: int | None = None
+
+
+@dataclass(frozen=True)
+class TurnStarted:
+    generation: int
+    replaces: int | None
+    """The passage that a retry will take the place of."""
+    texts: list[str]
+    """Each candidate's text so far."""
+
+
+@dataclass(frozen=True)
+class Token:
+    generation: int
+    sequence: int
+    offset: int
+    text: str
+
+
+@dataclass(frozen=True)
+class Output:
+    text: str
+    finish_reason: FinishReason
+    stop_sequence: str | None
+    generated_tokens: int
+
+
+@dataclass(frozen=True)
+class Result:
+    sequences: list[Output] = field(default_factory=list)
+    prompt_tokens: int = 0
+    evaluated_tokens: int = 0
+    lore: list[int] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    error: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class TurnDone(Result):
+    generation: int
+
+
+@dataclass(frozen=True)
+class Notice:
+    level: Literal["warning", "error"]
+    message: str
+
+
+Event = (
+    StoryChanged
+    | StoriesChanged
+    | DraftChanged
+    | SettingsChanged
+    | LoreChanged
+    | ScriptsChanged
+    | ModelChanged
+    | TurnStarted
+    | Token
+    | TurnDone
+    | Notice
+)
+Publish = Callable[[Event], None]

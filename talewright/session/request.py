@@ -1,0 +1,96 @@
+"""A generation for a front end. It may read the story, and never changes it."""
+
+from threading import Event
+from typing import Any
+
+from pydantic import ConfigDict
+
+from talewright.modeling.samplers import SamplerSettings
+from talewright.session.composition import Composition
+from talewright.session.desk import Work
+from talewright.session.events import Result
+from talewright.session.loader import LoadedModel
+from talewright.session.settings import Settings
+from talewright.session.shelf import ScriptShelf
+from talewright.story.formatting import Formatter
+from talewright.story.lore import Lorebook
+from talewright.validation import Text, Validated
+
+_INPUT_FLAGS = ("frmtadsnsp",)
+_OUTPUT_FLAGS = ("frmttriminc", "frmtrmblln", "frmtrmspch", "singleline")
+
+# The writer's choices that would surprise a front end, and what a request gets in their place.
+_NEUTRAL: dict[str, Any] = {
+    "mode": "story",
+    "gen_mode": "standard",
+    "stop_sequence": [],
+    "trim_stop": True,
+    "use_default_badwordsids": False,
+}
+_OVERRIDABLE = {
+    *SamplerSettings.model_fields,
+    *_INPUT_FLAGS,
+    *_OUTPUT_FLAGS,
+    *("max_length", "max_context_length", "n", "sampler_seed", "sampler_full_determinism"),
+    *("stop_sequence", "trim_stop", "use_default_badwordsids"),
+}
+
+
+class GenerationRequest(Validated):
+    """Besides these fields, it may hold settings that last for this one request."""
+
+    model_config = ConfigDict(extra="allow")
+
+    prompt: Text
+    use_story: bool = False
+    use_memory: bool = False
+    use_authors_note: bool = False
+    use_world_info: bool = False
+    use_userscripts: bool = False
+    disable_input_formatting: bool = True
+    disable_output_formatting: bool = True
+
+    def settings(self, current: Settings) -> Settings:
+        changes = dict(_NEUTRAL)
+        if self.disable_input_formatting:
+            changes |= dict.fromkeys(_INPUT_FLAGS, False)
+        if self.disable_output_formatting:
+            changes |= dict.fromkeys(_OUTPUT_FLAGS, False)
+        if not self.use_memory:
+            changes |= {"memory": "", "genres": []}
+        if not (self.use_story and self.use_authors_note):
+            changes["authors_note"] = ""
+        given = {
+            name: one for name, one in (self.model_extra or {}).items() if name in _OVERRIDABLE
+        }
+        return current.changed(changes | given)
+
+
+def answer(
+    request: GenerationRequest, work: Work, loaded: LoadedModel, shelf: ScriptShelf, abort: Event
+) -> Result:
+    settings, tokenizer = request.settings(work.settings), loaded.model.tokenizer
+    window = loaded.window(settings)
+    path = work.story.passages.path if request.use_story else ()
+    chunks = [passage.text for passage in path if passage.text]
+    formatter = Formatter(settings, settings)
+
+    prompt = request.prompt
+    if tokenizer.wants_start:
+        # The context gets its marker at the very top, which may be above the memory.
+        prompt = prompt.removeprefix(tokenizer.decode([tokenizer.start_id]))
+    if chunks and settings.frmtadsnsp:
+        prompt = formatter.input(prompt, chunks[-1])
+    hooks = shelf.hooks(
+        tokenizer, settings, abort, submission=prompt, use_scripts=request.use_userscripts
+    )
+    lore = work.story.lore if request.use_world_info else Lorebook()
+    composition = Composition(
+        *(loaded.request_cache, window, settings, hooks, abort, [*chunks, hooks.inmod()], lore),
+        is_bare_prompt=not (chunks or lore.entries or settings.genres),
+    )
+    for _ in composition.run(formatter.output):
+        pass
+    if composition.error:
+        raise composition.error
+    return composition.result()

@@ -1,0 +1,238 @@
+"""The session: everything that a tab or a client can ask for."""
+
+import itertools
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from threading import Event as Flag
+from threading import RLock
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from talewright.bridge.process import Limits
+from talewright.errors import ConflictError, StorageError, UnavailableError
+from talewright.modeling.model import ModelSource
+from talewright.session.desk import Desk, Work
+from talewright.session.engine import Engine, expected
+from talewright.session.events import Event, Publish, Result, Token, TurnDone, TurnStarted
+from talewright.session.loader import ModelLoader
+from talewright.session.request import GenerationRequest, answer
+from talewright.session.shelf import ScriptShelf
+from talewright.session.turn import Turn, TurnPlayer
+from talewright.story.database import Database
+from talewright.story.lore import Entry
+from talewright.story.story import Story
+
+
+class Session:
+    """Any thread may call it. Only `submit`, `retry` and `generate` wait for the engine."""
+
+    def __init__(
+        self,
+        data_dir: Path,
+        source: ModelSource,
+        *,
+        max_window: int | None = None,
+        scripts: Sequence[Path] = (),
+        limits: Limits = Limits(),  # noqa: B008 (frozen)
+    ) -> None:
+        self._claim = _claim(data_dir)
+        # Guards the database and the order of events. Nothing slow happens under it.
+        self._lock = RLock()
+        self._listeners: list[Publish] = []
+        self._turns: list[Turn] = []
+        self._generations = itertools.count(1)
+        self._database = Database(data_dir / "talewright.db")
+        self._desk = Desk(self._database, self._lock, self._publish)
+        self._engine = Engine(self._lock)
+        self._loader = ModelLoader(source, max_window, self._publish)
+        self._shelf = ScriptShelf(
+            data_dir / "userscripts", scripts, limits, self._desk, self._publish
+        )
+        self._player = TurnPlayer(self._desk, self._loader, self._shelf, self._publish)
+        if max_window:
+            self.change_settings({"max_context_length": max_window})
+
+    def start(self) -> None:
+        self._engine.submit("load", self._load)
+
+    def close(self) -> None:
+        """A reply that is under way is stored as far as it got."""
+        self._engine.close()
+        self._shelf.close()
+        with self._lock:
+            self._database.close()
+        self._claim.release()
+
+    # Reading
+
+    @property
+    def work(self) -> Work:
+        return self._desk.work
+
+    @property
+    def ready_model(self) -> str | None:
+        return self._loader.loaded.model.name if self._loader.loaded else None
+
+    def listen(self, listener: Publish) -> None:
+        self._listeners.append(listener)
+
+    @contextmanager
+    def state(self) -> Iterator[list[Event]]:
+        """The events that bring a new listener up to date. No other is sent during the block."""
+        with self._lock:
+            turns = [turn.started for turn in self._turns if turn.started]
+            yield [*self._desk.describe(), self._shelf.describe(), self._loader.status, *turns]
+
+    # Generating
+
+    def submit(self, text: str, *, is_action: bool = True) -> int:
+        """Returns the number of the generation, once the text is stored."""
+        return self._queue(Turn(next(self._generations), text, is_action))
+
+    def retry(self) -> int:
+        return self._queue(Turn(next(self._generations), is_retry=True))
+
+    def abort(self) -> None:
+        self._engine.abort("turn")
+
+    def generate(self, request: GenerationRequest) -> Result:
+        # A request that is wrong in itself need not wait in the queue to hear so.
+        settings = request.settings(self.work.settings)
+        if self._loader.status.status == "loading":
+            raise UnavailableError("The model is still loading. Try again in a moment.")
+        loaded = self._loader.require()
+        loaded.window(settings)
+        return self._engine.submit(
+            "request", lambda abort: answer(request, self.work, loaded, self._shelf, abort)
+        ).result()
+
+    # The story
+
+    def undo(self) -> None:
+        with self._between_turns() as work:
+            work.story.passages.undo()
+
+    def redo(self) -> None:
+        with self._between_turns() as work:
+            work.story.passages.redo()
+
+    def pick(self, passage_id: int) -> None:
+        with self._between_turns() as work:
+            work.story.passages.pick(passage_id)
+
+    def edit(self, passage_id: int, text: str, revision: int | None = None) -> None:
+        with self._desk.change() as work:
+            work.story.passages.edit(passage_id, text, revision)
+
+    def set_draft(self, text: str) -> None:
+        with self._desk.change() as work:
+            work.story.set_draft(text)
+
+    def new_story(self) -> int:
+        with self._between_turns() as work:
+            work.open(Story.create(self._database))
+        return work.story.id
+
+    def open_story(self, story_id: int) -> None:
+        with self._between_turns() as work:
+            work.open(Story(self._database, story_id))
+
+    def change_settings(self, changes: Mapping[str, Any]) -> None:
+        with self._desk.change() as work:
+            work.change_settings(changes)
+
+    def add_entry(self, entry: Entry) -> int:
+        with self._desk.change() as work:
+            return work.story.add_entry(entry)
+
+    def change_entry(self, uid: int, changes: Mapping[str, Any]) -> None:
+        with self._desk.change() as work:
+            work.story.replace_entry(uid, work.story.entry(uid).changed(changes))
+
+    def delete_entry(self, uid: int) -> None:
+        with self._desk.change() as work:
+            work.story.delete_entry(uid)
+
+    # The model and the scripts
+
+    def cancel_load(self) -> None:
+        self._engine.abort("load")
+
+    def load_again(self) -> None:
+        with self._lock:
+            if self._loader.status.status in ("failed", "cancelled"):
+                self._loader.announce_load()
+                self.start()
+
+    def switch_script(self, script_id: str, *, enabled: bool) -> None:
+        with self._lock:
+            self._shelf.switch(script_id, enabled=enabled)
+            self._engine.submit("scripts", self._start_scripts)
+
+    def _load(self, cancel: Flag) -> None:
+        self._loader.load(cancel)
+        self._start_scripts(cancel)
+
+    def _start_scripts(self, abort: Flag) -> None:
+        """Done ahead of the next turn, so that the writer hears of a broken script at once."""
+        if loaded := self._loader.loaded:
+            hooks = self._shelf.hooks(loaded.model.tokenizer, self.work.settings, abort)
+            self._player.keep_script_writes(hooks)
+
+    def _queue(self, turn: Turn) -> int:
+        with self._lock:
+            self._engine.submit("turn", partial(self._play, turn))
+            self._turns.append(turn)
+        turn.accepted.result()
+        return turn.generation
+
+    def _play(self, turn: Turn, abort: Flag) -> None:
+        try:
+            result = self._player.play(turn, abort)
+        except Exception as failure:
+            error = expected(failure)
+            result = Result(error=str(error))
+        # In one step, so that whoever hears of the end finds the story free.
+        with self._lock:
+            self._turns.remove(turn)
+            if turn.accepted.done():
+                self._publish(TurnDone(generation=turn.generation, **vars(result)))
+            else:
+                turn.accepted.set_exception(error)
+
+    @contextmanager
+    def _between_turns(self) -> Iterator[Work]:
+        """A change that would pull the end of the story from under a reply."""
+        with self._desk.change() as work:
+            if self._turns:
+                raise ConflictError("The model is writing. Stop it, or wait until it has finished.")
+            yield work
+
+    def _publish(self, event: Event) -> None:
+        with self._lock:
+            if isinstance(event, TurnStarted):
+                self._turns[0].started = event
+            elif isinstance(event, Token):
+                self._turns[0].follow(event)
+            for listener in self._listeners:
+                listener(event)
+
+
+def _claim(data_dir: Path) -> FileLock:
+    """Two servers on one database would each overwrite what the other had stored."""
+    claim = FileLock(data_dir / "talewright.lock", blocking=False, thread_local=False)
+    try:
+        (data_dir / "userscripts").mkdir(parents=True, exist_ok=True)
+        claim.acquire()
+    except Timeout:
+        raise StorageError(
+            f"Another Talewright is using {data_dir}. Quit it, or choose a folder with --data-dir."
+        ) from None
+    except OSError as error:
+        raise StorageError(
+            f"{data_dir} cannot hold the stories: {error.strerror}. Choose another --data-dir."
+        ) from error
+    return claim
