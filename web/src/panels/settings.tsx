@@ -1,0 +1,69 @@
+import { Choice, ListLine, NumberLine, Switch, setting } from "../controls";
+import { model } from "../state";
+
+const GENERATION_MODES = {
+  standard: "The output length",
+  until_sentence_end: "A sentence's end",
+  until_newline: "A line's end",
+  until_eos: "The model stops",
+  forever: "I stop it",
+};
+
+export function SettingsPanel() {
+  const limit = model.value?.max_context_length;
+  return (
+    <>
+      <h2>Length</h2>
+      <NumberLine
+        label="Output length"
+        help="Tokens in a reply. A token is about three quarters of a word."
+        field={setting("max_length")}
+      />
+      <NumberLine
+        label="Context length"
+        help={`Tokens the model sees, reply included.${limit ? ` At most ${limit} are used.` : ""}`}
+        field={setting("max_context_length")}
+      />
+      <NumberLine label="Candidates" help="Replies to choose from, 1 to 5." field={setting("n")} />
+      <Choice label="Write until" options={GENERATION_MODES} field={setting("gen_mode")} />
+      <ListLine
+        label="Stop sequences"
+        help="A reply ends before any of these. Commas part them, and \n is a line break."
+        field={setting("stop_sequence")}
+      />
+      <h2>Sampling</h2>
+      <NumberLine
+        label="Temperature"
+        help="Higher is more surprising. 0 always takes the likeliest word."
+        field={setting("temperature")}
+      />
+      <NumberLine
+        label="Repetition penalty"
+        help="Discourages recent words. 1 is off."
+        field={setting("rep_pen")}
+      />
+      <NumberLine
+        label="Top-p"
+        help="Keeps the likeliest words, up to this share. 1 is off."
+        field={setting("top_p")}
+      />
+      <NumberLine label="Top-k" help="Keeps this many words. 0 is off." field={setting("top_k")} />
+      <NumberLine
+        label="Min-p"
+        help="Drops words below this share of the likeliest. 0 is off."
+        field={setting("min_p")}
+      />
+      <h2>World info</h2>
+      <NumberLine
+        label="Scan depth"
+        help="How many passages back keys are looked for."
+        field={setting("world_info_depth")}
+      />
+      <Switch label="Scan while the model writes" field={setting("dynamicscan")} />
+      <h2>Formatting</h2>
+      <Switch label="Trim an unfinished sentence" field={setting("frmttriminc")} />
+      <Switch label="Remove blank lines" field={setting("frmtrmblln")} />
+      <Switch label="Single line" field={setting("singleline")} />
+    </>
+  );
+}
