@@ -1,6 +1,7 @@
 """What the terminal shows of the session: the model's progress, warnings and errors."""
 
 import logging
+from typing import Never
 
 from tqdm import tqdm
 
@@ -12,7 +13,7 @@ log = logging.getLogger(__name__)
 class Console:
     def __init__(self) -> None:
         self._stage = ""
-        self._bar: tqdm[None] | None = None  # type: ignore[type-var]
+        self._bar: tqdm[Never] | None = None
 
     def show(self, event: Event) -> None:
         match event:

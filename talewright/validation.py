@@ -21,7 +21,7 @@ class Validated(BaseModel):
 
     def changed(self, changes: Mapping[str, Any]) -> Self:
         """A copy with some fields replaced, validated as a new value would be."""
-        return self.model_validate({**dict(self), **changes}) if changes else self
+        return self.model_validate({**vars(self), **changes}) if changes else self
 
 
 def problems_by_field(error: ValidationError) -> dict[str, list[str]]:

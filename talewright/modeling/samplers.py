@@ -80,12 +80,12 @@ class Candidates:
     @cached_property
     def surprise(self) -> Floats:
         """How far each logit lies below the best."""
-        return np.subtract(self.logits.max(), self.logits)
+        return float(self.logits.max()) - self.logits
 
     @cached_property
     def probabilities(self) -> Floats:
         weights = np.exp(-self.surprise)
-        return np.divide(weights, weights.sum())
+        return weights / float(weights.sum())
 
     def only(self, kept: NDArray[Any]) -> Self:
         return replace(self, ids=self.ids[kept], logits=self.logits[kept])
@@ -195,7 +195,7 @@ def narrow(row: Logits, history: Sequence[int], settings: SamplerSettings) -> Ca
     candidates = Candidates.of(row)
     if settings.temperature == 0:
         candidates = repetition_penalty(candidates, history, settings)
-        return candidates.only(candidates.logits.argmax(keepdims=True))
+        return candidates.only(candidates.logits.argmax(0, keepdims=True))
     for sampler in settings.sampler_order:
         match sampler:
             case Sampler.TOP_K:

@@ -69,10 +69,11 @@ class ScriptSwitch(Validated):
 def connect_sockets(socketio: SocketIO, session: Session) -> None:
     session.listen(lambda event: socketio.emit(EVENT_NAMES[type(event)], asdict(event)))
 
-    @socketio.on("connect")
     def greet(_auth: object = None) -> None:
         with session.state() as state:
             emit("state", {EVENT_NAMES[type(event)]: asdict(event) for event in state})
+
+    socketio.on_event("connect", greet)
 
     def command(
         name: str, shape: type[Payload], act: Callable[[Payload], int | None], returns: str = ""

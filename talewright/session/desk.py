@@ -101,6 +101,6 @@ class Desk:
         if before is None or before.story.lore is not story.lore:
             had, has = before.story.lore.entries if before else {}, story.lore.entries
             yield LoreChanged(
-                [{"uid": uid, **dict(one)} for uid, one in has.items() if had.get(uid) is not one],
+                [{"uid": uid, **vars(one)} for uid, one in has.items() if had.get(uid) is not one],
                 removed=[uid for uid in had if uid not in has],
             )

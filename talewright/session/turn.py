@@ -92,7 +92,8 @@ class TurnPlayer:
         replaced = path[-1] if turn.is_retry and path[-1].author == "model" else None
         if replaced:
             path, settings = path[:-1], _reseeded(settings, len(replaced.alternatives))
-        self.publish(TurnStarted(turn.generation, replaced and replaced.id, [""] * settings.n))
+        replaced_id = replaced.id if replaced else None
+        self.publish(TurnStarted(turn.generation, replaced_id, [""] * settings.n))
 
         window, chunks = loaded.window(settings), [passage.text for passage in path]
         composition = Composition(

@@ -3,7 +3,7 @@
 import json
 import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -17,8 +17,13 @@ class Database:
     def __init__(self, path: Path) -> None:
         self.path = path
         try:
-            self._connection = sqlite3.connect(path, isolation_level=None, check_same_thread=False)
-            self._prepare()
+            with ExitStack() as on_failure:
+                self._connection = sqlite3.connect(
+                    path, isolation_level=None, check_same_thread=False
+                )
+                on_failure.callback(self.close)
+                self._prepare()
+                on_failure.pop_all()
         except sqlite3.Error as error:
             raise StorageError(
                 f"{path} could not be opened: {error}. "
@@ -62,7 +67,6 @@ class Database:
     def _prepare(self) -> None:
         version = self.value("PRAGMA user_version")
         if version > len(MIGRATIONS):
-            self.close()
             raise StorageError(
                 f"{self.path} was written by a newer Talewright. Upgrade to open it."
             )

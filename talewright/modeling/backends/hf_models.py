@@ -37,7 +37,7 @@ def wrap(name: str, network: PreTrainedModel, tokenizer: Tokenizer) -> Inference
     general = RecurrentModel(name, network, tokenizer)
     probe: Slot[dict[str, Any]] = Slot()
     general.evaluate([probe], [[tokenizer.start_id]])
-    cache = (probe.state or {}).get("cache")
+    cache: Any = (probe.state or {}).get("cache")
     only_keys_and_values = type(cache) is DynamicCache and all(
         type(layer) in (DynamicLayer, DynamicSlidingWindowLayer) and layer.is_initialized
         for layer in cache.layers

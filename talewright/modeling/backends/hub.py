@@ -15,7 +15,7 @@ from pathlib import Path
 from threading import Thread
 from typing import IO, Any
 
-from huggingface_hub import errors, list_repo_files, snapshot_download
+from huggingface_hub import errors, model_info, snapshot_download
 from tqdm import tqdm
 
 from talewright.errors import ModelError
@@ -85,7 +85,9 @@ def _download_in_child(repo: str, others: list[str], progress: Progress) -> Path
 
 
 def _download(repo: str, others: list[str]) -> Path:
-    files = [Path(file) for file in list_repo_files(repo) if "/" not in file]
+    # Unlike `list_repo_files`, this fails at once where there is no network.
+    names = [file.rfilename for file in model_info(repo).siblings or []]
+    files = [Path(name) for name in names if "/" not in name]
     for weights in WEIGHT_PATTERNS:
         if any(file.match(weights) for file in files):
             return _snapshot(repo, [weights, *others], tqdm_class=_ReportingBar)
