@@ -1,0 +1,72 @@
+import textwrap
+from functools import cache
+
+import pytest
+from hypothesis import settings
+
+from talewright.modeling.backends import find_model
+from tests.support.driver import PLAIN, Driver
+from tests.support.processes import Client, Server
+from tests.support.scripted import ScriptedModel
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def real_model():
+    return cache(lambda name: find_model(name).load(lambda *_: None))
+
+
+@pytest.fixture
+def open_session(tmp_path):
+    """Opens a session on this test's data folder, after closing the one before."""
+    drivers = []
+
+    def open_(model=None, *, lua=(), **options):
+        if drivers:
+            drivers.pop().session.close()
+        scripts = [tmp_path / f"script{number}.lua" for number in range(1, len(lua) + 1)]
+        for path, source in zip(scripts, lua, strict=True):
+            path.write_text(textwrap.dedent(source).strip())
+        options.setdefault("scripts", scripts)
+        drivers.append(Driver(tmp_path / "data", model or ScriptedModel(), **options))
+        return drivers[-1]
+
+    yield open_
+    for driver in drivers:
+        driver.session.close()
+
+
+@pytest.fixture
+def writer(open_session):
+    """A session with a scripted model, and nothing that would alter what that writes."""
+    driver = open_session()
+    driver.set(max_length=8, **PLAIN)
+    return driver
+
+
+@pytest.fixture
+def start_server(tmp_path):
+    servers = []
+
+    def start(*flags, **options):
+        servers.append(Server(tmp_path, *flags, **options))
+        return servers[-1]
+
+    yield start
+    for server in servers:
+        server.kill()
+
+
+@pytest.fixture
+def connect():
+    clients = []
+
+    def connect_(url, **options):
+        clients.append(Client(url, **options))
+        return clients[-1]
+
+    yield connect_
+    for client in clients:
+        client.close()

@@ -1,0 +1,181 @@
+"""The page in Chromium, against the real model."""
+
+import re
+import signal
+
+import pytest
+import requests
+from playwright.sync_api import expect, sync_playwright
+
+from tests.support.driver import PATIENCE_SECONDS
+from tests.support.processes import GPT2
+from tools.chromium import find_chromium
+
+OPENING = "The lighthouse had been dark for three nights when the ferry came in."
+
+expect.set_options(timeout=PATIENCE_SECONDS * 1000 / 2)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=find_chromium())
+
+
+@pytest.fixture
+def open_tab(browser):
+    context, errors = browser.new_context(), []
+    context.on("weberror", lambda failure: errors.append(failure.error))
+
+    def open_(server):
+        page = context.new_page()
+        page.goto(server.url)
+        return Tab(page)
+
+    yield open_
+    context.close()
+    assert errors == []
+
+
+class Tab:
+    def __init__(self, page):
+        self.page = page
+        self.story = page.get_by_role("article", name="Story")
+        self.passages = page.locator(".passage")
+        self.input = self.control("Your text")
+
+    def control(self, label):
+        return self.page.get_by_label(label, exact=True)
+
+    def button(self, name):
+        return self.page.get_by_role("button", name=name, exact=True)
+
+    def panel(self, name):
+        self.page.get_by_role("tab", name=name).click()
+
+    def send(self, text):
+        self.input.fill(text)
+        self.button("Send").click()
+
+    def wait_until_stored(self):
+        expect(self.page.locator(".storage")).to_have_text("Stored")
+
+    def finished_text(self, passages):
+        expect(self.passages).to_have_count(passages)
+        expect(self.button("Send")).to_be_enabled()
+        return self.story.text_content()
+
+
+def configure(server, **settings):
+    for name, value in settings.items():
+        requests.put(f"{server.url}/api/v1/config/{name}", json={"value": value}).raise_for_status()
+
+
+def stored_text(server):
+    chunks = requests.get(f"{server.url}/api/v1/story").json()["results"]
+    return "".join(chunk["text"] for chunk in chunks)
+
+
+def test_write_retry_undo_quit_and_find_the_story_again(start_server, open_tab):
+    server = start_server()
+    configure(server, max_length=40, sampler_seed=1, temperature=0.9)
+    tab, other = open_tab(server), open_tab(server)
+    tab.send(OPENING)
+    expect(tab.page.locator(".streaming")).to_have_text(re.compile(r"\w"))
+    expect(other.page.locator(".streaming")).to_have_text(re.compile(r"\w"))
+    first = tab.finished_text(2)
+    assert first == stored_text(server) != OPENING
+    expect(tab.input).to_have_value("")
+
+    tab.button("Retry").click()
+    expect(tab.control("Alternatives")).to_contain_text("2 of 2")
+    expect(tab.page.get_by_role("status")).to_contain_text("1 read afresh")
+    second = tab.finished_text(2)
+    assert first != second == other.finished_text(2)
+
+    other.button("Undo").click()
+    assert tab.finished_text(1) == OPENING
+    tab.button("Redo").click()
+    assert tab.finished_text(2) == second
+    tab.button("Previous alternative").click()
+    expect(other.story).to_have_text(first)
+
+    configure(server, gen_mode="forever", frmttriminc=False)
+    tab.send("A bell rang")
+    expect(tab.page.locator(".streaming")).to_have_text(re.compile(r"\w"))
+    partial = tab.page.locator(".streaming").text_content()
+    tab.button("Stop").click()
+    whole = tab.finished_text(4)
+    assert whole.startswith(f"{first} A bell rang{partial}")
+
+    server.process.send_signal(signal.SIGINT)
+    assert server.process.wait() == 0
+    assert "Traceback" not in server.output
+    assert open_tab(start_server()).finished_text(4) == whole
+
+
+def test_what_is_typed_survives_a_killed_server(start_server, open_tab):
+    server = start_server(model=GPT2)
+    tab = open_tab(server)
+    tab.input.press_sequentially("The ferry left.")
+    tab.wait_until_stored()
+    port = server.port
+    server.kill()
+    expect(tab.page.locator(".storage")).to_have_text("Reconnecting…")
+    tab.control("Memory").last.fill("Typed while it was down.")
+
+    server = start_server(model=GPT2, port=port)
+    tab.wait_until_stored()
+    for each in (tab, open_tab(server)):
+        expect(each.input).to_have_value("The ferry left.")
+        expect(each.control("Memory").last).to_have_value("Typed while it was down.")
+
+
+def test_the_panels_the_editor_and_the_messages(start_server, open_tab, tmp_path):
+    scripts = tmp_path / "data" / "userscripts"
+    scripts.mkdir(parents=True)
+    (scripts / "broken.lua").write_text("-- <b>Broken</b>\nreturn {")
+    server = start_server(model=GPT2)
+    tab, other = open_tab(server), open_tab(server)
+    tab.control("Memory").last.fill("It is winter. " * 150)
+    tab.panel("World info")
+    tab.button("Add an entry").click()
+    tab.control("Keys").press_sequentially("mill, , sign")
+    tab.control("Text").fill("The sign is old.")
+    tab.panel("Settings")
+    tab.control("Candidates").fill("9")
+    expect(tab.page.get_by_role("alert")).to_contain_text("less than or equal to 5")
+    tab.control("Candidates").fill("2")
+    tab.control("Context length").fill("256")
+    tab.control("Output length").fill("256")
+    other.panel("Settings")
+    expect(other.control("Output length")).to_have_value("256")
+
+    markup = 'The sign said <i>shut</i> &lt; 3 <img src=x onerror="throw 1">'
+    tab.send(markup)
+    expect(tab.page.get_by_role("alert")).to_contain_text("leaves no room")
+    expect(tab.input).to_have_value(markup)
+    tab.control("Output length").fill("40")
+    tab.input.press("Enter")
+    expect(tab.page.locator(".candidates li")).to_have_count(2)
+    expect(tab.page.get_by_role("alert")).to_contain_text("Memory was cut")
+    assert tab.finished_text(2).startswith(markup)
+    tab.panel("World info")
+    expect(tab.page.locator("summary")).to_have_text("mill, signin context")
+
+    tab.passages.first.click()
+    tab.control("Passage").fill("A new opening.")
+    tab.button("Keep").click()
+    expect(other.passages.first).to_have_text("A new opening.")
+
+    tab.panel("Scripts")
+    tab.control("<b>Broken</b>").check()
+    expect(tab.page.locator(".card .problem")).to_contain_text("broken.lua:2:")
+
+    tab.control("Mode").select_option("adventure")
+    tab.send("look around")
+    expect(other.story).to_contain_text("> look around")
+    tab.button("New story").click()
+    expect(other.passages).to_have_count(0)
+    other.control("Open story").select_option(label="A new opening.")
+    expect(tab.story).to_contain_text("> look around")

@@ -1,0 +1,102 @@
+import json
+import shutil
+
+import pytest
+
+from talewright.errors import ModelError, OutOfMemoryError
+from talewright.modeling.backends import find_model
+from talewright.modeling.backends.hub import fetch
+from talewright.modeling.model import LoadCancelledError
+from tests.modeling.test_architectures import tiny
+from tests.support.processes import GPT2
+
+OWN_CODE = """
+from pathlib import Path
+from transformers import LlamaConfig, LlamaForCausalLM
+
+Path({marker!r}).touch()
+
+class OwnConfig(LlamaConfig):
+    model_type = "own"
+
+class OwnModel(LlamaForCausalLM):
+    config_class = OwnConfig
+"""
+
+
+@pytest.fixture
+def folder(tmp_path):
+    folder = tmp_path / "model"
+    tiny("llama").network.save_pretrained(folder)
+    shutil.copy(fetch(GPT2, lambda *_: None, with_code=False) / "tokenizer.json", folder)
+    return folder
+
+
+def load(folder, progress=lambda *_: None, **options):
+    return find_model(str(folder), **options).load(progress)
+
+
+def configure(folder, **changes):
+    config = folder / "config.json"
+    config.write_text(json.dumps(json.loads(config.read_text()) | changes))
+
+
+def test_a_folder_loads_and_reports_its_progress(folder):
+    reports = []
+    model = load(folder, lambda *report: reports.append(report))
+    assert (model.name, model.tokenizer.size) == (str(folder), 1024)
+    fractions = [fraction for stage, fraction in reports if stage == "Loading"]
+    assert fractions == sorted(fractions)
+    assert fractions[-1] > 0.9
+
+
+def test_a_load_can_be_cancelled_half_way(folder):
+    def cancel(_stage, fraction):
+        if fraction and fraction > 0.5:
+            raise LoadCancelledError
+
+    with pytest.raises(LoadCancelledError):
+        load(folder, cancel)
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda folder: (folder / "config.json").unlink(), "has no config.json"),
+        (lambda folder: (folder / "tokenizer.json").unlink(), "tokenizer"),
+        (lambda folder: (folder / "model.safetensors").write_bytes(b"cut"), "could not be loaded"),
+        (lambda folder: configure(folder, model_type="t5"), "causal language model"),
+        (lambda folder: configure(folder, num_hidden_layers=3), "lacks 9 of the weights"),
+    ],
+)
+def test_a_damaged_folder_gives_one_line_that_names_the_cause(folder, damage, message):
+    damage(folder)
+    with pytest.raises(ModelError, match=message) as raised:
+        load(folder)
+    assert "\n" not in str(raised.value)
+
+
+def test_a_model_too_large_for_the_machine_is_refused_before_it_is_read(folder):
+    configure(folder, vocab_size=10**12)
+    with pytest.raises(OutOfMemoryError, match=r"needs 128,000\.0 GB .* smaller model"):
+        load(folder)
+
+
+def test_code_that_comes_with_a_model_runs_only_behind_the_flag(folder, tmp_path, monkeypatch):
+    monkeypatch.setattr(
+        "transformers.dynamic_module_utils.HF_MODULES_CACHE", str(tmp_path / "modules")
+    )
+    marker = tmp_path / "ran"
+    (folder / "own.py").write_text(OWN_CODE.format(marker=str(marker)))
+    classes = {"AutoConfig": "own.OwnConfig", "AutoModelForCausalLM": "own.OwnModel"}
+    configure(folder, model_type="own", auto_map=classes)
+    with pytest.raises(ModelError, match="--trust-remote-code"):
+        load(folder)
+    assert not marker.exists()
+    assert type(load(folder, trust_code=True).network).__name__ == "OwnModel"
+
+
+@pytest.mark.parametrize("name", ["story.gguf", "http://127.0.0.1:1"])
+def test_kinds_of_model_that_have_no_backend_are_named(name):
+    with pytest.raises(ModelError, match="not supported"):
+        load(name)

@@ -1,0 +1,60 @@
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from talewright.errors import StorageError
+from talewright.story.database import Database
+from talewright.story.migrations import MIGRATIONS
+
+VERSION_1 = Path(__file__).parents[1] / "fixtures" / "database_v1.sql"
+
+
+def make(path, script):
+    path.parent.mkdir(exist_ok=True)
+    with closing(sqlite3.connect(path)) as connection:
+        connection.executescript(script)
+    return path
+
+
+def test_a_database_of_version_1_opens_whole(tmp_path, open_session):
+    make(tmp_path / "data" / "talewright.db", VERSION_1.read_text(encoding="utf-8"))
+    writer = open_session()
+    work = writer.session.work
+    assert writer.texts == ["The 灯塔 was dark.", " A gull cried."]
+    assert (work.story.draft, work.settings.memory, work.settings.top_k) == ("Then", "Winter.", 7)
+    assert [entry.keys for entry in work.story.lore.entries.values()] == [["gull"]]
+    writer.session.redo()
+    assert writer.texts[-1] == " A tern cried."
+    writer.session.pick(writer.path[-1].alternatives[0])
+    assert writer.texts[-1] == " Fog came."
+
+
+def test_later_migrations_run_once_and_a_failed_one_leaves_no_trace(tmp_path, monkeypatch):
+    path = tmp_path / "test.db"
+    Database(path).close()
+    step = "CREATE TABLE later (x);"
+    monkeypatch.setattr("talewright.story.database.MIGRATIONS", (*MIGRATIONS, step + "NONSENSE;"))
+    with pytest.raises(StorageError):
+        Database(path)
+    monkeypatch.setattr("talewright.story.database.MIGRATIONS", (*MIGRATIONS, step))
+    Database(path).close()
+    with closing(Database(path)) as database:
+        assert database.value("PRAGMA user_version") == len(MIGRATIONS) + 1
+
+
+def test_a_file_from_a_newer_version_is_refused_untouched(tmp_path):
+    path = make(tmp_path / "test.db", "PRAGMA user_version = 999;")
+    before = path.read_bytes()
+    with pytest.raises(StorageError, match="newer Talewright"):
+        Database(path)
+    assert path.read_bytes() == before
+
+
+def test_a_damaged_file_is_refused_untouched(tmp_path):
+    path = tmp_path / "test.db"
+    path.write_text("not a database, but perhaps somebody's words" * 10)
+    with pytest.raises(StorageError, match="could not be opened"):
+        Database(path)
+    assert path.read_text().startswith("not a database")

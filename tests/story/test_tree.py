@@ -1,0 +1,106 @@
+from contextlib import closing
+
+import pytest
+
+from talewright.errors import ConflictError, NotFoundError
+from talewright.story.database import Database
+from talewright.story.story import Story
+
+
+@pytest.fixture
+def tree(tmp_path):
+    """An opening and a reply. Whatever a test does to it must also be what the file holds."""
+    with closing(Database(tmp_path / "test.db")) as database:
+        story = Story.create(database)
+        story.passages.append("writer", "Opening")
+        reply(story.passages, "A")
+        yield story.passages
+        assert Story(database, story.id).passages.path == story.passages.path
+
+
+def reply(tree, *texts, retry=False):
+    tree.add_replies([(text, {"seed": 1}) for text in texts], replacing_head=retry)
+
+
+def texts(tree):
+    return [passage.text for passage in tree.path[1:]]
+
+
+def walk(step, tree, times):
+    return [step() or texts(tree) for _ in range(times)]
+
+
+def test_undo_and_redo_walk_the_log_and_spare_the_prompt(tree):
+    tree.append("writer", "b")
+    tree.edit(tree.path[1].id, "A2")
+    assert walk(tree.undo, tree, 3) == [["A", "b"], ["A"], []]
+    with pytest.raises(ConflictError, match="nothing to undo"):
+        tree.undo()
+    assert walk(tree.redo, tree, 3) == [["A"], ["A", "b"], ["A2", "b"]]
+    with pytest.raises(ConflictError, match="nothing to redo"):
+        tree.redo()
+
+
+def test_a_retry_takes_the_place_of_its_reply_in_the_log(tree):
+    reply(tree, "B", retry=True)
+    reply(tree, "C", retry=True)
+    assert len(tree.path[-1].alternatives) == 3
+    assert [*walk(tree.undo, tree, 1), *walk(tree.redo, tree, 1)] == [[], ["C"]]
+
+
+def test_a_retry_keeps_the_edits_of_other_passages_in_the_log(tree):
+    tree.edit(tree.path[1].id, "A2")
+    tree.edit(tree.path[0].id, "Changed")
+    reply(tree, "B", retry=True)
+    tree.undo()
+    assert [passage.text for passage in tree.path] == ["Changed"]
+    tree.undo()
+    assert [passage.text for passage in tree.path] == ["Opening"]
+    assert tree.history.undoable is None
+
+
+def test_the_first_candidate_is_chosen_until_another_is_picked(tree):
+    reply(tree, "x", "y", "z")
+    assert texts(tree) == ["A", "x"]
+    tree.pick(tree.path[-1].alternatives[2])
+    assert texts(tree) == ["A", "z"]
+    assert [*walk(tree.undo, tree, 1), *walk(tree.redo, tree, 1)] == [["A"], ["A", "z"]]
+
+
+def test_a_branch_that_was_left_can_be_returned_to(tree):
+    tree.append("writer", "b")
+    reply(tree, "C")
+    walk(tree.undo, tree, 3)
+    tree.append("writer", "other")
+    assert tree.history.redoable is None
+    tree.pick(tree.path[1].alternatives[0])
+    assert texts(tree) == ["A", "b", "C"]
+
+
+def test_a_pick_in_the_middle_can_be_undone(tree):
+    reply(tree, "B", retry=True)
+    tree.append("writer", "c")
+    tree.pick(tree.path[1].alternatives[0])
+    assert texts(tree) == ["A"]
+    assert walk(tree.undo, tree, 1) == [["B", "c"]]
+
+
+def test_an_edit_keeps_ids_and_numbers(tree):
+    tree.append("writer", "b")
+    before = [(passage.id, passage.num) for passage in tree.path]
+    tree.edit(tree.path[1].id, "")
+    assert [(passage.id, passage.num) for passage in tree.path] == before
+
+
+def test_changes_that_would_lose_text_are_refused(tree):
+    opening, stale = tree.path
+    tree.edit(stale.id, "From one tab")
+    with pytest.raises(ConflictError, match="changed elsewhere"):
+        tree.edit(stale.id, "From another", stale.revision)
+    with pytest.raises(ConflictError, match="cannot be empty"):
+        tree.edit(opening.id, "")
+    with pytest.raises(NotFoundError):
+        tree.edit(99, "x")
+    with pytest.raises(NotFoundError):
+        tree.pick(99)
+    assert texts(tree) == ["From one tab"]

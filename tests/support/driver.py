@@ -1,0 +1,60 @@
+"""A session, driven as a tab drives it."""
+
+import queue
+
+from talewright.modeling.model import ModelSource
+from talewright.session.events import ModelChanged, Notice, Token, TurnDone
+from talewright.session.session import Session
+
+PATIENCE_SECONDS = 120
+PLAIN = {"top_p": 1.0, "rep_pen": 1.0, "frmttriminc": False, "use_default_badwordsids": False}
+
+
+class Driver:
+    def __init__(self, data_dir, model, **options):
+        """`model` is a loaded one, or a source for one."""
+        self.model = model
+        is_source = isinstance(model, ModelSource)
+        source = model if is_source else ModelSource(model.name, lambda _: model)
+        self.session = Session(data_dir, source, **options)
+        self.events = []
+        self._queue = queue.Queue()
+        self.session.listen(self.events.append)
+        self.session.listen(self._queue.put)
+        self.session.start()
+        if not is_source:
+            self.wait_for(ModelChanged)
+
+    def wait_for(self, kind, where=lambda _: True):
+        while True:
+            event = self._queue.get(timeout=PATIENCE_SECONDS)
+            if isinstance(event, kind) and where(event):
+                return event
+
+    def set(self, **settings):
+        self.session.change_settings(settings)
+
+    def submit(self, text="", **options):
+        return self.done(self.session.submit(text, **options))
+
+    def retry(self):
+        return self.done(self.session.retry())
+
+    def done(self, generation):
+        return self.wait_for(TurnDone, lambda done: done.generation == generation)
+
+    def tokens(self, done):
+        tokens = (event for event in self.events if isinstance(event, Token))
+        return [token for token in tokens if token.generation == done.generation]
+
+    @property
+    def path(self):
+        return self.session.work.story.passages.path
+
+    @property
+    def texts(self):
+        return [passage.text for passage in self.path]
+
+    @property
+    def notices(self):
+        return [event.message for event in self.events if isinstance(event, Notice)]
