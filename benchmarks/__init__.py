@@ -1,0 +1,1 @@
+"""Measurements of speed. Each prints ratios taken in one run."""

@@ -1,0 +1,1 @@
+"""Building the package, and setting up a checkout."""

@@ -1,0 +1,16 @@
+"""Finding the browser that the tests drive."""
+
+import shutil
+
+NAMES = (
+    "chromium",
+    "chromium-browser",
+    "google-chrome",
+    "/Applications/Chromium.app/Contents/MacOS/Chromium",
+    "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
+)
+
+
+def find_chromium() -> str | None:
+    """The system's Chromium. Where there is none, Playwright uses the one that it installed."""
+    return next(filter(None, map(shutil.which, NAMES)), None)
