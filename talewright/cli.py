@@ -47,7 +47,7 @@ def _parser() -> argparse.ArgumentParser:
         "--context",
         type=_whole_number(2, 2**24),
         metavar="TOKENS",
-        help="set the context length, and allow no request a longer one",
+        help="the context length for this run, which no request can exceed",
     )
     add("--threads", type=_whole_number(1, 1024), metavar="N", help="CPU threads for the model")
     add(

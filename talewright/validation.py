@@ -28,7 +28,9 @@ def problems_by_field(error: ValidationError) -> dict[str, list[str]]:
     problems: dict[str, list[str]] = {}
     for problem in error.errors():
         field = str(problem["loc"][0]) if problem["loc"] else "body"
-        problems.setdefault(field, []).append(problem["msg"].removeprefix("Value error, "))
+        # Pydantic would name our class.
+        message = "Should be an object" if problem["type"] == "model_type" else problem["msg"]
+        problems.setdefault(field, []).append(message.removeprefix("Value error, "))
     return problems
 
 

@@ -35,7 +35,11 @@ class Submission(Validated):
     action: bool = True
 
 
-class Draft(Validated):
+class ForStory(Validated):
+    story: RowId | None = None
+
+
+class Draft(ForStory):
     text: Text
 
 
@@ -49,7 +53,7 @@ class Edit(Validated):
     revision: RowId | None = None
 
 
-class SettingChanges(Validated):
+class SettingChanges(ForStory):
     values: dict[Phrase, Any]
 
 
@@ -73,7 +77,11 @@ def connect_sockets(socketio: SocketIO, session: Session) -> None:
         with session.state() as state:
             emit("state", {EVENT_NAMES[type(event)]: asdict(event) for event in state})
 
+    def refuse_unknown(name: str, *_: object) -> dict[str, object]:
+        return {"ok": False, "error": f"There is no command named {name!r}."}
+
     socketio.on_event("connect", greet)
+    socketio.server.on("*", refuse_unknown)
 
     def command(
         name: str, shape: type[Payload], act: Callable[[Payload], int | None], returns: str = ""
@@ -98,10 +106,12 @@ def connect_sockets(socketio: SocketIO, session: Session) -> None:
     command("redo", Validated, lambda _: session.redo())
     command("pick", Choice, lambda it: session.pick(it.id))
     command("edit", Edit, lambda it: session.edit(it.id, it.text, it.revision))
-    command("draft", Draft, lambda it: session.set_draft(it.text))
+    command("draft", Draft, lambda it: session.set_draft(it.text, it.story))
     command("new_story", Validated, lambda _: session.new_story(), "id")
     command("open_story", Choice, lambda it: session.open_story(it.id))
-    command("change_settings", SettingChanges, lambda it: session.change_settings(it.values))
+    command(
+        "change_settings", SettingChanges, lambda it: session.change_settings(it.values, it.story)
+    )
     command("add_entry", Entry, session.add_entry, "uid")
     command("change_entry", EntryChanges, lambda it: session.change_entry(it.uid, it.values))
     command("delete_entry", EntryChoice, lambda it: session.delete_entry(it.uid))

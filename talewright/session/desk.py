@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from threading import RLock
 from typing import Any
 
-from talewright.errors import NotFoundError
+from talewright.errors import ConflictError, NotFoundError
 from talewright.modeling.cache import common_prefix_length
 from talewright.session.events import (
     DraftChanged,
@@ -41,27 +41,37 @@ class Work:
         self.settings = self.settings.changed(changes)
         if changes.keys() & StorySettings.model_fields.keys():
             self.story.set_settings(StorySettings.model_validate(dict(self.settings)))
-        if changes.keys() & (shared := set(Preferences.model_fields)):
-            stored = self.settings.model_dump(include=shared, exclude_defaults=True)
+        if shared := changes.keys() & Preferences.model_fields.keys():
+            stored = self.database.preference("settings", {})
+            stored |= self.settings.model_dump(include=shared)
             self.database.set_preference("settings", stored)
 
 
 class Desk:
-    def __init__(self, database: Database, lock: RLock, publish: Publish) -> None:
+    def __init__(
+        self, database: Database, lock: RLock, publish: Publish, overrides: Mapping[str, Any]
+    ) -> None:
+        """`overrides` are settings for this run, which leave the stored ones as they are."""
         self._database = database
         self._lock = lock
         self._publish = publish
         with database.transaction():
             story_id = database.preference("open_story")
             story = Story(database, story_id) if story_id else Story.create(database)
-            self.work = Work(database, story, Settings(**database.preference("settings", {})))
+            settings = Settings(**database.preference("settings", {})).changed(overrides)
+            self.work = Work(database, story, settings)
             self.work.open(story)
 
     @contextmanager
-    def change(self) -> Iterator[Work]:
-        """All that the block does is stored and then announced, or none of it is."""
+    def change(self, story_id: int | None = None) -> Iterator[Work]:
+        """All that the block does is stored and then announced, or none of it is.
+
+        `story_id` is the story that the change is meant for, if the caller says.
+        """
         with self._lock:
             before = self.work
+            if story_id not in (None, before.story.id):
+                raise ConflictError("Another story has been opened in the meantime.")
             after = Work(self._database, before.story.working_copy(), before.settings)
             with self._database.transaction():
                 yield after

@@ -26,13 +26,11 @@ class LoadedModel:
     def window(self, settings: Settings) -> int:
         """How many tokens the context and the output have between them."""
         window = min(settings.max_context_length, self.max_window or settings.max_context_length)
-        longest_output = window - 1 - self.model.tokenizer.wants_start
-        if settings.max_length > longest_output:
+        if settings.max_length + self.model.tokenizer.wants_start >= window:
             can_grow = window != self.max_window
             raise TokenOverflowError(
                 f"An output length of {settings.max_length} tokens leaves no room for the context "
-                f"in a window of {window}. Lower the output length (max_length) to "
-                f"{max(longest_output, 1)} or less"
+                f"in a window of {window}. Set the output length (max_length) well below that"
                 + (", or raise the context length (max_context_length)." if can_grow else ".")
             )
         return window

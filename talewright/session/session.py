@@ -45,15 +45,14 @@ class Session:
         self._turns: list[Turn] = []
         self._generations = itertools.count(1)
         self._database = Database(data_dir / "talewright.db")
-        self._desk = Desk(self._database, self._lock, self._publish)
+        overrides = {"max_context_length": max_window} if max_window else {}
+        self._desk = Desk(self._database, self._lock, self._publish, overrides)
         self._engine = Engine(self._lock)
         self._loader = ModelLoader(source, max_window, self._publish)
         self._shelf = ScriptShelf(
             data_dir / "userscripts", scripts, limits, self._desk, self._publish
         )
         self._player = TurnPlayer(self._desk, self._loader, self._shelf, self._publish)
-        if max_window:
-            self.change_settings({"max_context_length": max_window})
 
     def start(self) -> None:
         self._engine.submit("load", self._load)
@@ -127,8 +126,8 @@ class Session:
         with self._desk.change() as work:
             work.story.passages.edit(passage_id, text, revision)
 
-    def set_draft(self, text: str) -> None:
-        with self._desk.change() as work:
+    def set_draft(self, text: str, story_id: int | None = None) -> None:
+        with self._desk.change(story_id) as work:
             work.story.set_draft(text)
 
     def new_story(self) -> int:
@@ -140,8 +139,8 @@ class Session:
         with self._between_turns() as work:
             work.open(Story(self._database, story_id))
 
-    def change_settings(self, changes: Mapping[str, Any]) -> None:
-        with self._desk.change() as work:
+    def change_settings(self, changes: Mapping[str, Any], story_id: int | None = None) -> None:
+        with self._desk.change(story_id) as work:
             work.change_settings(changes)
 
     def add_entry(self, entry: Entry) -> int:

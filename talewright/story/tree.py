@@ -58,7 +58,7 @@ class PassageTree:
         """`revision` is the one that the writer started from, if they know it."""
         passage = next((one for one in self.path if one.id == passage_id), None)
         if passage is None:
-            raise NotFoundError(f"Passage {passage_id} is not on this branch of the story.")
+            raise NotFoundError("This passage is not in the story as it now stands.")
         if text == passage.text:
             return
         if revision not in (None, passage.revision):

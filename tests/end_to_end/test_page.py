@@ -81,11 +81,12 @@ def test_write_retry_undo_quit_and_find_the_story_again(start_server, open_tab):
     configure(server, max_length=40, sampler_seed=1, temperature=0.9)
     tab, other = open_tab(server), open_tab(server)
     tab.send(OPENING)
+    tab.input.press_sequentially("Typed on")
     expect(tab.page.locator(".streaming")).to_have_text(re.compile(r"\w"))
     expect(other.page.locator(".streaming")).to_have_text(re.compile(r"\w"))
     first = tab.finished_text(2)
     assert first == stored_text(server) != OPENING
-    expect(tab.input).to_have_value("")
+    expect(other.input).to_have_value("Typed on")
 
     tab.button("Retry").click()
     expect(tab.control("Alternatives")).to_contain_text("2 of 2")
@@ -131,7 +132,7 @@ def test_what_is_typed_survives_a_killed_server(start_server, open_tab):
         expect(each.control("Memory").last).to_have_value("Typed while it was down.")
 
 
-def test_the_panels_the_editor_and_the_messages(start_server, open_tab, tmp_path):
+def test_the_panels_the_editor_and_the_messages(start_server, open_tab, connect, tmp_path):
     scripts = tmp_path / "data" / "userscripts"
     scripts.mkdir(parents=True)
     (scripts / "broken.lua").write_text("-- <b>Broken</b>\nreturn {")
@@ -146,10 +147,16 @@ def test_the_panels_the_editor_and_the_messages(start_server, open_tab, tmp_path
     tab.control("Candidates").fill("9")
     expect(tab.page.get_by_role("alert")).to_contain_text("less than or equal to 5")
     tab.control("Candidates").fill("2")
+    tab.control("Context length").fill("1,024")
+    other.panel("Settings")
+    expect(other.control("Context length")).to_have_value("1024")
+    tab.control("Stop sequences").fill("Well, so\n\\n\\n#")
     tab.control("Context length").fill("256")
     tab.control("Output length").fill("256")
-    other.panel("Settings")
     expect(other.control("Output length")).to_have_value("256")
+
+    stops = requests.get(f"{server.url}/api/v1/config/stop_sequence").json()["value"]
+    assert stops == ["Well, so", "\n\n#"]
 
     markup = 'The sign said <i>shut</i> &lt; 3 <img src=x onerror="throw 1">'
     tab.send(markup)
@@ -165,8 +172,19 @@ def test_the_panels_the_editor_and_the_messages(start_server, open_tab, tmp_path
 
     tab.passages.first.click()
     tab.control("Passage").fill("A new opening.")
-    tab.button("Keep").click()
     expect(other.passages.first).to_have_text("A new opening.")
+
+    tab.wait_until_stored()
+    tab.control("Passage").fill("")
+    expect(tab.page.locator(".editor")).to_contain_text("cannot be empty")
+    rival = connect(server.url)
+    rival.call("edit", {"id": rival.state["story"]["passages"][0]["id"], "text": "Theirs."})
+    tab.control("Passage").fill("Mine.")
+    expect(tab.page.locator(".editor")).to_contain_text("changed elsewhere")
+    expect(tab.page.locator(".editor blockquote")).to_have_text("Theirs.")
+    tab.button("Keep mine").click()
+    expect(other.passages.first).to_have_text("Mine.")
+    tab.control("Passage").fill("A new opening.")
 
     tab.panel("Scripts")
     tab.control("<b>Broken</b>").check()

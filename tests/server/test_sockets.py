@@ -78,7 +78,10 @@ def test_lore_settings_scripts_and_stories_reach_every_client(url, connect):
     ("command", "payload", "cause"),
     [
         ("submit", {"text": 3}, "text: Input should be a valid string"),
-        ("submit", "Go", "valid dictionary"),
+        ("submit", "Go", "Should be an object"),
+        ("sumbit", {"text": "Go"}, "no command named 'sumbit'"),
+        ("draft", {"text": "Go", "story": 99}, "Another story"),
+        ("change_settings", {"values": {"memory": "M"}, "story": 99}, "Another story"),
         ("submit", {"text": "\ud800"}, "text:"),
         ("retry", None, "The story is empty"),
         ("undo", None, "nothing to undo"),

@@ -45,6 +45,14 @@ def test_a_new_story_leaves_the_old_one_to_come_back_to(writer):
     assert (writer.texts, writer.session.work.settings.memory) == (["One"], "Winter.")
 
 
+def test_a_window_from_the_command_line_lasts_for_one_run(open_session):
+    writer = open_session(max_window=4096)
+    writer.set(top_k=7)
+    assert writer.session.work.settings.max_context_length == 4096
+    settings = open_session().session.work.settings
+    assert (settings.max_context_length, settings.top_k) == (2048, 7)
+
+
 def test_a_bad_setting_changes_nothing(writer):
     with pytest.raises(ValidationError):
         writer.set(memory="Winter.", n=6)

@@ -162,7 +162,7 @@ def test_an_output_length_that_leaves_no_room_is_refused(writer):
     writer.session.set_draft("Go")
     for max_length in (128, 500):
         writer.set(max_context_length=128, max_length=max_length)
-        with pytest.raises(TokenOverflowError, match=r"window of 128\. .* 127 or less"):
+        with pytest.raises(TokenOverflowError, match=r"window of 128\. .*max_length"):
             writer.submit("Go")
     assert (writer.texts, writer.session.work.story.draft) == ([], "Go")
     writer.set(max_length=8)

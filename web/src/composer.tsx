@@ -1,13 +1,19 @@
 // Where the writer types, and the buttons that move the story on or back.
 
-import { useState } from "preact/hooks";
+import { useEffect, useRef, useState } from "preact/hooks";
 import { Choice, setting } from "./controls";
-import { field, save } from "./saving";
+import { edit } from "./editor";
+import { field } from "./saving";
 import { act, send } from "./server";
-import { connected, draft, lastTurn, model, notices, story, turn } from "./state";
+import { connected, draft, lastTurn, model, story, turn } from "./state";
 
 const MODES = { story: "Story", adventure: "Adventure", chat: "Chat" };
 const ADVENTURE_INPUTS = { action: "Action", story: "Narration" };
+const OPENINGS = {
+  story: "Write the first lines",
+  adventure: "First set the scene: who are you, and where?",
+  chat: "First set the scene: who is talking, and where?",
+};
 const ENDINGS: Record<string, string> = {
   length: "Reached the output length",
   end_token: "The model ended its text",
@@ -22,33 +28,43 @@ const ENDINGS: Record<string, string> = {
 
 export function Composer() {
   const [input, setInput] = useState<keyof typeof ADVENTURE_INPUTS>("action");
-  const [isWaiting, setWaiting] = useState(false);
-  const text = field("draft", draft.value, (text) => send("draft", { text }));
+  const [sent, setSent] = useState<string | null>(null);
+  const isWaiting = sent !== null;
+  const text = field("draft", draft.value, (text, story) => send("draft", { text, story }));
   const mode = setting("mode");
   const hasBegun = story.value.passages.length > 0;
   const isBusy = isWaiting || turn.value !== null;
   const isFree = connected.value && !isBusy;
   const canSend = isFree && (hasBegun || text.value.trim() !== "");
 
-  async function play(command: () => Promise<boolean>) {
-    notices.value = [];
-    setWaiting(true);
-    await save();
-    await command();
-    setWaiting(false);
+  // Sent text leaves the box at once, so that the writer can type on. It stays in the stored draft
+  // until the server has it as a passage, or until they do.
+  const shown = text.value === sent ? "" : text.value;
+  const box = useRef<HTMLTextAreaElement>(null);
+  useEffect(() => box.current?.focus(), []);
+  const latest = useRef(text);
+  latest.current = text;
+
+  async function play(words: string, command: () => Promise<boolean>) {
+    setSent(words);
+    box.current?.focus();
+    await edit(null);
+    const isAccepted = await command();
+    const { value, set } = latest.current;
+    if (!isAccepted && words && value && value !== words) set(`${words}\n${value}`);
+    setSent(null);
   }
-  // The server empties the draft as it stores the submission, so a refused one stays in the box.
   const submit = () =>
-    play(() => act("submit", { text: text.value, action: hasBegun && input === "action" }));
+    play(shown, () => act("submit", { text: shown, action: hasBegun && input === "action" }));
 
   return (
     <section class="composer" aria-label="Composer">
       <textarea
+        ref={box}
         aria-label="Your text"
         rows={2}
-        placeholder={hasBegun ? hint(mode.value, input) : "The lighthouse had been dark for…"}
-        value={text.value}
-        readOnly={isWaiting}
+        placeholder={sent || (hasBegun ? hint(mode.value, input) : OPENINGS[mode.value])}
+        value={shown}
         onInput={(event) => text.set(event.currentTarget.value)}
         onKeyDown={(event) => {
           if (event.key === "Escape" && isBusy) act("abort", {});
@@ -68,7 +84,7 @@ export function Composer() {
         <button
           type="button"
           disabled={!isFree || !hasBegun || model.value?.status !== "ready"}
-          onClick={() => play(() => act("retry", {}))}
+          onClick={() => play("", () => act("retry", {}))}
         >
           Retry
         </button>
@@ -91,7 +107,7 @@ export function Composer() {
           <Choice
             label="Input"
             options={ADVENTURE_INPUTS}
-            field={{ value: input, set: setInput, error: undefined }}
+            field={{ value: input, set: setInput }}
           />
         )}
         <Choice label="Mode" options={MODES} field={mode} />
@@ -110,12 +126,12 @@ function hint(mode: keyof typeof MODES, input: keyof typeof ADVENTURE_INPUTS): s
 }
 
 function status(isWaiting: boolean): string {
-  if (turn.value) return turn.value.texts.some(Boolean) ? "Writing…" : "Reading…";
+  if (turn.value) return turn.value.texts.some(Boolean) ? "Writing… Esc stops." : "Reading…";
   if (isWaiting) return "Waiting for the model…";
   const done = lastTurn.value;
   const first = done?.sequences[0];
   if (!done || !first) return "Enter sends. Shift+Enter starts a new line.";
   const ending = ENDINGS[first.finish_reason] ?? first.finish_reason;
   const outcome = done.sequences.some(({ text }) => text) ? ending : `${ending}, with no text`;
-  return `${outcome} · ${first.generated_tokens} tokens written · ${done.prompt_tokens} in the context, ${done.evaluated_tokens} read afresh`;
+  return `${outcome} · Tokens: ${first.generated_tokens} written, ${done.prompt_tokens} in the context, ${done.evaluated_tokens} read afresh`;
 }

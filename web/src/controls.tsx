@@ -3,13 +3,15 @@
 import type { ComponentChildren } from "preact";
 import { useId, useState } from "preact/hooks";
 import type { Settings } from "./protocol";
-import { type Field, field } from "./saving";
+import { type Field, field, type StoredField, save } from "./saving";
 import { send } from "./server";
 import { settings } from "./state";
 
-export function setting<Name extends keyof Settings>(name: Name): Field<Settings[Name]> {
+export function setting<Name extends keyof Settings>(name: Name): StoredField<Settings[Name]> {
   const stored = (settings.value as Settings)[name];
-  return field(name, stored, (value) => send("change_settings", { values: { [name]: value } }));
+  return field(name, stored, (value, story) =>
+    send("change_settings", { values: { [name]: value }, story }),
+  );
 }
 
 interface Props<Value> {
@@ -22,7 +24,7 @@ function Labelled(props: {
   kind: string;
   label: string;
   help?: string;
-  field: { error: string | undefined };
+  field: { error?: string | undefined };
   children: (id: string) => ComponentChildren;
 }) {
   const id = useId();
@@ -40,14 +42,14 @@ function Labelled(props: {
   );
 }
 
-export function TextBox(props: Props<string> & { rows: number; placeholder?: string }) {
+export function TextBox(props: Props<string> & { rows: number; onLeave?: () => void }) {
   return (
     <Labelled kind="stacked" {...props}>
       {(id) => (
         <textarea
           id={id}
           rows={props.rows}
-          placeholder={props.placeholder}
+          onBlur={props.onLeave}
           value={props.field.value}
           onInput={(event) => props.field.set(event.currentTarget.value)}
         />
@@ -63,6 +65,7 @@ function Parsed<Value>(
     show: (value: Value) => string;
     parse: (text: string) => Value;
     numeric?: boolean;
+    onLeave?: () => void;
   },
 ) {
   const [typed, setTyped] = useState<string | null>(null);
@@ -79,7 +82,10 @@ function Parsed<Value>(
             setTyped(event.currentTarget.value);
             props.field.set(props.parse(event.currentTarget.value));
           }}
-          onBlur={() => setTyped(null)}
+          onBlur={() => {
+            setTyped(null);
+            props.onLeave?.();
+          }}
         />
       )}
     </Labelled>
@@ -90,21 +96,49 @@ export function TextLine(props: Props<string>) {
   return <Parsed kind="stacked" show={String} parse={String} {...props} />;
 }
 
-export function NumberLine(props: Props<number>) {
-  const parse = (text: string) =>
-    text.trim() ? Number(text.replace(/,(?!\d{3})/, ".")) : Number.NaN;
-  const show = (value: number) => (Number.isNaN(value) ? "" : String(value));
-  return <Parsed kind="inline" numeric show={show} parse={parse} {...props} />;
+function parseNumber(text: string): number {
+  const hasThousands = /^\s*[1-9]\d{0,2}(,\d{3})+\s*$/.test(text);
+  return text.trim() ? Number(text.replaceAll(",", hasThousands ? "" : ".")) : Number.NaN;
 }
 
+export function NumberLine(props: Props<number> & { field: StoredField<number> }) {
+  return (
+    <Parsed
+      {...props}
+      kind="inline"
+      numeric
+      show={(value) => (Number.isNaN(value) ? "" : String(value))}
+      parse={parseNumber}
+      field={{ ...props.field, set: props.field.setAtPause }}
+      onLeave={() => save().then(props.field.dropIfRefused)}
+    />
+  );
+}
+
+/** Words with commas between. */
 export function ListLine(props: Props<string[]>) {
   const parse = (text: string) =>
     text
       .split(/[,，、]/)
-      .map((item) => item.trim().replaceAll("\\n", "\n"))
+      .map((item) => item.trim())
       .filter(Boolean);
-  const show = (items: string[]) => items.join(", ").replaceAll("\n", "\\n");
-  return <Parsed kind="stacked" show={show} parse={parse} {...props} />;
+  return <Parsed kind="stacked" show={(items) => items.join(", ")} parse={parse} {...props} />;
+}
+
+/** Exact strings, one to a line, in which `\n` stands for a line break. */
+export function ListBox({ field, ...props }: Props<string[]>) {
+  const [typed, setTyped] = useState<string | null>(null);
+  const show = (item: string) => item.replaceAll("\\", "\\\\").replaceAll("\n", "\\n");
+  const parse = (line: string) =>
+    line.replace(/\\[n\\]/g, (pair) => (pair === "\\n" ? "\n" : "\\"));
+  const set = (text: string) => {
+    setTyped(text);
+    field.set(text.split("\n").filter(Boolean).map(parse));
+  };
+  const value = typed ?? field.value.map(show).join("\n");
+  return (
+    <TextBox {...props} rows={2} field={{ ...field, value, set }} onLeave={() => setTyped(null)} />
+  );
 }
 
 export function Switch(props: Props<boolean>) {

@@ -1,4 +1,4 @@
-import { hasUnsaved, save } from "./saving";
+import { hasUnsaved } from "./saving";
 import { act } from "./server";
 import { connected, model, stories, story, turn } from "./state";
 
@@ -11,10 +11,7 @@ export function Header() {
         aria-label="Open story"
         value={story.value.id}
         disabled={busy}
-        onChange={(event) => {
-          const id = Number(event.currentTarget.value);
-          save().then(() => act("open_story", { id }));
-        }}
+        onChange={(event) => act("open_story", { id: Number(event.currentTarget.value) })}
       >
         {stories.value.map(({ id, opening }) => (
           <option key={id} value={id}>
@@ -25,7 +22,7 @@ export function Header() {
       <button
         type="button"
         disabled={busy || story.value.passages.length === 0}
-        onClick={() => save().then(() => act("new_story", {}))}
+        onClick={() => act("new_story", {})}
       >
         New story
       </button>

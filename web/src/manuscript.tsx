@@ -1,13 +1,11 @@
 // The story as prose, with the reply that is streaming in at its end.
 
-import { computed, signal } from "@preact/signals";
-import { useEffect, useLayoutEffect, useRef } from "preact/hooks";
+import { computed } from "@preact/signals";
+import { useLayoutEffect, useRef } from "preact/hooks";
+import { Alternatives, Editor, edit, editing } from "./editor";
 import type { Passage } from "./protocol";
-import { act } from "./server";
 import { story, turn } from "./state";
 
-/** The passage as it was when its editor opened, with the writer's text. */
-const editing = signal<Passage | null>(null);
 // Derived, so that the passages are not drawn again at every token.
 const replaced = computed(() => turn.value?.replaces);
 const isWriting = computed(() => turn.value !== null);
@@ -16,7 +14,8 @@ export function Manuscript() {
   const scroller = useFollowing();
   const { passages } = story.value;
   const last = passages.at(-1);
-  const editorIsAdrift = editing.value && !passages.some(({ id }) => id === editing.value?.id);
+  const edited = editing.value;
+  const isAdrift = edited && !passages.some(({ id }) => id === edited.passage.id);
   return (
     <div class="manuscript" ref={scroller}>
       <div class="column">
@@ -33,8 +32,10 @@ export function Manuscript() {
           <Stream />
         </article>
         <Candidates />
-        {editorIsAdrift && <Editor />}
-        {last && !isWriting.value && <Alternatives passage={last} />}
+        {isAdrift && <Editor {...edited} />}
+        {last && last.id !== edited?.passage.id && !isWriting.value && (
+          <Alternatives passage={last} />
+        )}
       </div>
     </div>
   );
@@ -64,11 +65,7 @@ function useFollowing() {
 }
 
 function Text({ passage }: { passage: Passage }) {
-  if (editing.value?.id === passage.id) return <Editor />;
-  const edit = () => {
-    // A click that ends a selection is for copying, and an open editor may hold unsaved words.
-    if (getSelection()?.isCollapsed !== false) editing.value ??= passage;
-  };
+  if (editing.value?.passage.id === passage.id) return <Editor {...editing.value} />;
   return (
     // biome-ignore lint/a11y/useSemanticElements: a button cannot flow across lines as prose does
     <span
@@ -76,51 +73,15 @@ function Text({ passage }: { passage: Passage }) {
       role="button"
       tabIndex={passage.text ? 0 : -1}
       title="Click to edit"
-      onClick={edit}
-      onKeyUp={(event) => event.key === "Enter" && edit()}
+      onClick={() => {
+        const selection = getSelection();
+        // A click that ends a selection is for copying.
+        if (selection?.isCollapsed) edit({ passage, caret: selection.focusOffset });
+      }}
+      onKeyUp={(event) => event.key === "Enter" && edit({ passage, caret: passage.text.length })}
     >
       {passage.text}
     </span>
-  );
-}
-
-function Editor() {
-  const box = useRef<HTMLTextAreaElement>(null);
-  useEffect(() => box.current?.focus(), []);
-  const passage = editing.value;
-  if (!passage) return null;
-  const current = story.value.passages.find(({ id }) => id === passage.id);
-  const close = () => {
-    editing.value = null;
-  };
-  const keep = async () => {
-    if (await act("edit", passage)) close();
-    // The writer has been told of the other change, which stays in the undo history.
-    else if (current) editing.value = { ...passage, revision: current.revision };
-  };
-  return (
-    <div class="editor">
-      <textarea
-        ref={box}
-        aria-label="Passage"
-        value={passage.text}
-        onInput={(event) => {
-          editing.value = { ...passage, text: event.currentTarget.value };
-        }}
-        onKeyDown={(event) => {
-          if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) keep();
-        }}
-      />
-      <div class="buttons">
-        <button type="button" class="primary" onClick={keep}>
-          Keep
-        </button>
-        <button type="button" onClick={close}>
-          Discard
-        </button>
-        {current && <Alternatives passage={current} onPick={close} />}
-      </div>
-    </div>
   );
 }
 
@@ -140,29 +101,5 @@ function Candidates() {
         </li>
       ))}
     </ol>
-  );
-}
-
-function Alternatives({ passage, onPick }: { passage: Passage; onPick?: () => void }) {
-  const { alternatives } = passage;
-  if (alternatives.length < 2) return null;
-  const index = alternatives.indexOf(passage.id);
-  const isEdited = editing.value?.id === passage.id && editing.value.text !== passage.text;
-  const step = (label: string, sign: string, id: number | undefined) => (
-    <button
-      type="button"
-      aria-label={label}
-      disabled={id === undefined || isEdited}
-      onClick={async () => id !== undefined && (await act("pick", { id })) && onPick?.()}
-    >
-      {sign}
-    </button>
-  );
-  return (
-    <nav class="alternatives" aria-label="Alternatives">
-      {step("Previous alternative", "‹", alternatives[index - 1])}
-      {index + 1} of {alternatives.length}
-      {step("Next alternative", "›", alternatives[index + 1])}
-    </nav>
   );
 }

@@ -97,10 +97,10 @@ export interface Commands {
   redo: Nothing;
   pick: { id: number };
   edit: { id: number; text: string; revision: number };
-  draft: { text: string };
+  draft: { text: string; story: number };
   new_story: Nothing;
   open_story: { id: number };
-  change_settings: { values: Partial<Settings> };
+  change_settings: { values: Partial<Settings>; story: number };
   add_entry: Partial<EntryValues>;
   change_entry: { uid: number; values: Partial<EntryValues> };
   delete_entry: { uid: number };

@@ -3,7 +3,8 @@
 import { batch } from "@preact/signals";
 import { io } from "socket.io-client";
 import type { Commands, Events, Reply } from "./protocol";
-import { connected, forget, handlers, notify } from "./state";
+import { save } from "./saving";
+import { connected, forget, handlers, notices, notify } from "./state";
 
 const socket = io({
   transports: ["websocket"],
@@ -36,11 +37,13 @@ export async function send<Name extends keyof Commands>(
   return socket.connected ? socket.emitWithAck<string>(name, payload).catch(() => lost) : lost;
 }
 
-/** Send a command, and tell the writer if it is refused. */
+/** Store what has been typed, send a command, and tell the writer if it is refused. */
 export async function act<Name extends keyof Commands>(
   name: Name,
   payload: Commands[Name],
 ): Promise<boolean> {
+  notices.value = [];
+  await save();
   const reply = await send(name, payload);
   if (!reply.ok) notify("error", reply.error);
   return reply.ok;

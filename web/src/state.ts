@@ -28,7 +28,7 @@ export function forget(): void {
 
 export const handlers: { [Name in keyof Events]: (event: Events[Name]) => void } = {
   story(event) {
-    if (event.id !== story.value.id) lastTurn.value = null;
+    lastTurn.value = null;
     const old = story.value.passages;
     story.value = {
       id: event.id,

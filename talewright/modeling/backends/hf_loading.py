@@ -55,7 +55,10 @@ def _load(name: str, folder: Path, trust_code: bool) -> InferenceModel[Any]:
     ends = network.generation_config.eos_token_id
     end_ids = [ends] if isinstance(ends, int) else ends or []
     size = config.get_text_config(decoder=True).vocab_size
-    return wrap(name, network.to(device), HFTokenizer(tokenizer, size, end_ids))
+    vocabulary = HFTokenizer(tokenizer, size, end_ids)
+    # This reads every token once, which the first turn should not have to wait for.
+    _ = vocabulary.bracket_ids
+    return wrap(name, network.to(device), vocabulary)
 
 
 def _placement(name: str, parameter_count: int) -> tuple[str, torch.dtype]:

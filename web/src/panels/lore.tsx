@@ -1,7 +1,7 @@
 import { useState } from "preact/hooks";
 import { ListLine, Switch, TextBox } from "../controls";
 import type { Entry, EntryValues } from "../protocol";
-import { field, save } from "../saving";
+import { field } from "../saving";
 import { act, send } from "../server";
 import { lastTurn, lore } from "../state";
 
@@ -30,7 +30,7 @@ function EntryCard({ entry }: { entry: Entry }) {
     );
   const remove = () => {
     if (entry.content === "" || confirm("Delete this entry? That cannot be undone.")) {
-      save().then(() => act("delete_entry", { uid }));
+      act("delete_entry", { uid });
     }
   };
   return (

@@ -1,4 +1,4 @@
-import { Choice, ListLine, NumberLine, Switch, setting } from "../controls";
+import { Choice, ListBox, NumberLine, Switch, setting } from "../controls";
 import { model } from "../state";
 
 const GENERATION_MODES = {
@@ -26,9 +26,9 @@ export function SettingsPanel() {
       />
       <NumberLine label="Candidates" help="Replies to choose from, 1 to 5." field={setting("n")} />
       <Choice label="Write until" options={GENERATION_MODES} field={setting("gen_mode")} />
-      <ListLine
+      <ListBox
         label="Stop sequences"
-        help="A reply ends before any of these. Commas part them, and \n is a line break."
+        help="A reply ends before any of these. One to a line; \n is a line break."
         field={setting("stop_sequence")}
       />
       <h2>Sampling</h2>
