@@ -8,7 +8,7 @@ from talewright.bridge.api import SETTING_OF_MEMBER, HookCall, checked_generated
 from talewright.bridge.overlay import Overlay
 from talewright.bridge.process import ScriptError, ScriptInterruptedError
 from talewright.bridge.script import Script
-from talewright.modeling.gen_state import GenState
+from talewright.modeling.gen_state import GenState, SequenceState
 from talewright.modeling.model import Logits
 from talewright.modeling.tokenizer import Tokenizer
 from talewright.story.settings import StorySettings
@@ -69,7 +69,7 @@ class Hooks:
     def genmod(self, state: GenState, logits: Logits) -> None:
         """Let each script change `logits` in place, and tell `state` what else they asked for."""
         self._context_written = False
-        before = generated = self._level_rows(state)
+        before = generated = self._level_rows(state.sequences)
 
         def take_generated(result: dict[bytes, Any]) -> None:
             nonlocal generated
@@ -88,27 +88,27 @@ class Hooks:
         state.halt_requested = self.halted
         state.regeneration_requested = self._context_written
 
-    def outmod(self, state: GenState) -> list[str]:
+    def outmod(self, sequences: Sequence[SequenceState]) -> list[str]:
         """The text of each sequence as the scripts leave it."""
-        outputs = [sequence.text for sequence in state.sequences]
+        outputs = [sequence.text for sequence in sequences]
 
         def take_outputs(result: dict[bytes, Any]) -> None:
             outputs[:] = checked_outputs(result[b"outputs"], len(outputs))
 
         for script in self._with("outmod"):
             texts = [text.encode() for text in outputs]
-            generated = self._level_rows(state)
+            generated = self._level_rows(sequences)
             self._call(script, "outmod", take_outputs, outputs=texts, generated=generated)
         return outputs
 
     def _with(self, hook: str) -> list[Script]:
         return [script for script in self._scripts if hook in script.hooks]
 
-    def _level_rows(self, state: GenState) -> list[list[int]]:
+    def _level_rows(self, sequences: Sequence[SequenceState]) -> list[list[int]]:
         """The tokens so far. A sequence that has ended is padded with the end token."""
-        width = max(len(sequence.tokens) for sequence in state.sequences)
+        width = max(len(sequence.tokens) for sequence in sequences)
         pad = min(self._tokenizer.end_ids, default=0)
-        return [one.tokens + [pad] * (width - len(one.tokens)) for one in state.sequences]
+        return [one.tokens + [pad] * (width - len(one.tokens)) for one in sequences]
 
     def _call(
         self,

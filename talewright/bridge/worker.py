@@ -20,8 +20,10 @@ MAX_EXPORT_BYTES = 64 << 20
 
 
 def serve(connection: Connection, shared_logits: Any, width: int, memory_bytes: int) -> None:
-    # Ctrl-C reaches the whole process group, and the server still has an outmod to run.
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    # Ctrl-C and a closing terminal reach the whole group, while there is still an outmod to run.
+    for number in signal.Signals:
+        if number.name in ("SIGINT", "SIGHUP"):
+            signal.signal(number, signal.SIG_IGN)
     Thread(target=_exit_with_parent, daemon=True).start()
     worker = _Worker(connection, shared_logits, width, memory_bytes)
     try:

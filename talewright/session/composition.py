@@ -67,16 +67,16 @@ class Composition:
             abort=abort,
         )
 
-    def run(self, format_output: Callable[[str], str]) -> Iterator[TextEvent]:
+    def run(self, format_output: Callable[[str, FinishReason | None], str]) -> Iterator[TextEvent]:
         """Tokens, outmod, formatting. However it ends, each sequence keeps the text that it has."""
         if self._hooks.halted:
             self.state.finish_running(FinishReason.SCRIPT)
         else:
             yield from self._generate()
         for sequence, text in zip(
-            self.state.sequences, self._hooks.outmod(self.state), strict=True
+            self.state.sequences, self._hooks.outmod(self.state.sequences), strict=True
         ):
-            sequence.text = format_output(text)
+            sequence.text = format_output(text, sequence.finish_reason)
             yield from stream(sequence, sequence.text)
 
     def result(self) -> Result:

@@ -89,7 +89,7 @@ def answer(
         *(loaded.request_cache, window, settings, hooks, abort, [*chunks, hooks.inmod()], lore),
         is_bare_prompt=not (chunks or lore.entries or settings.genres),
     )
-    for _ in composition.run(formatter.output):
+    for _ in composition.run(lambda text, _reason: formatter.output(text)):
         pass
     if composition.error:
         raise composition.error

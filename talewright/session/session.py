@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -20,7 +21,7 @@ from talewright.session.events import Event, Publish, Result, Token, TurnDone, T
 from talewright.session.loader import ModelLoader
 from talewright.session.request import GenerationRequest, answer
 from talewright.session.shelf import ScriptShelf
-from talewright.session.turn import Turn, TurnPlayer
+from talewright.session.turn import Turn, TurnPlayer, store_script_writes
 from talewright.story.database import Database
 from talewright.story.lore import Entry
 from talewright.story.story import Story
@@ -95,7 +96,11 @@ class Session:
         return self._queue(Turn(next(self._generations), is_retry=True))
 
     def abort(self) -> None:
-        self._engine.abort("turn")
+        with self._lock:
+            # A turn that is still waiting is refused, so its text stays with the writer.
+            self._turns = [turn for turn in self._turns if not turn.accepted.cancel()]
+            self._engine.abort("turn")
+            self._engine.abort("scripts")
 
     def generate(self, request: GenerationRequest) -> Result:
         # A request that is wrong in itself need not wait in the queue to hear so.
@@ -173,22 +178,29 @@ class Session:
 
     def _load(self, cancel: Flag) -> None:
         self._loader.load(cancel)
-        self._start_scripts(cancel)
+        self._engine.submit("scripts", self._start_scripts)
 
     def _start_scripts(self, abort: Flag) -> None:
         """Done ahead of the next turn, so that the writer hears of a broken script at once."""
         if loaded := self._loader.loaded:
-            hooks = self._shelf.hooks(loaded.model.tokenizer, self.work.settings, abort)
-            self._player.keep_script_writes(hooks)
+            settings = self.work.settings
+            hooks = self._shelf.hooks(loaded.model.tokenizer, settings, abort)
+            with self._desk.change() as work:
+                store_script_writes(work, hooks, settings)
 
     def _queue(self, turn: Turn) -> int:
         with self._lock:
             self._engine.submit("turn", partial(self._play, turn))
             self._turns.append(turn)
-        turn.accepted.result()
+        try:
+            turn.accepted.result()
+        except CancelledError:
+            raise ConflictError("Stopped before the turn began. Nothing was sent.") from None
         return turn.generation
 
     def _play(self, turn: Turn, abort: Flag) -> None:
+        if not turn.accepted.set_running_or_notify_cancel():
+            return
         try:
             result = self._player.play(turn, abort)
         except Exception as failure:

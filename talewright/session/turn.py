@@ -6,8 +6,9 @@ from threading import Event
 
 from talewright.bridge.hooks import Hooks
 from talewright.errors import ConflictError, StorageError
+from talewright.modeling.gen_state import FinishReason, SequenceState
 from talewright.session.composition import Composition
-from talewright.session.desk import Desk
+from talewright.session.desk import Desk, Work
 from talewright.session.events import Publish, Result, Token, TurnStarted
 from talewright.session.loader import LoadedModel, ModelLoader
 from talewright.session.settings import RANDOM_SEED, Settings
@@ -58,16 +59,15 @@ class TurnPlayer:
         hooks = self.shelf.hooks(
             loaded.model.tokenizer, settings, abort, submission=submission, story_is_empty=not path
         )
-        self._accept(turn, formatter.submission(hooks.inmod()))
+        submission = formatter.submission(hooks.inmod())
+        # What a retry answers has been through inmod already, and must not be added to again.
+        self._accept(turn, "" if turn.is_retry else submission)
         if settings.nopromptgen and not path:
-            self.keep_script_writes(hooks)
-            return Result()
-        return self._reply(turn, loaded, settings, hooks, formatter, abort)
-
-    def keep_script_writes(self, hooks: Hooks) -> None:
-        if hooks.setting_changes:
+            # Scripts put back in outmod what they changed in inmod.
+            hooks.outmod([SequenceState(i, loaded.model.tokenizer, 0) for i in range(settings.n)])
             with self.desk.change() as work:
-                work.change_settings(hooks.setting_changes)
+                return Result(warnings=store_script_writes(work, hooks, settings))
+        return self._reply(turn, loaded, settings, hooks, formatter, abort)
 
     def _accept(self, turn: Turn, submission: str) -> None:
         with self.desk.change() as work:
@@ -95,11 +95,15 @@ class TurnPlayer:
         replaced_id = replaced.id if replaced else None
         self.publish(TurnStarted(turn.generation, replaced_id, [""] * settings.n))
 
+        def format_reply(text: str, reason: FinishReason | None) -> str:
+            is_cut_off = reason in (FinishReason.ABORT, FinishReason.ERROR)
+            return formatter.reply(text, _last_text(path), keep_unfinished=is_cut_off)
+
         window, chunks = loaded.window(settings), [passage.text for passage in path]
         composition = Composition(
             loaded.story_cache, window, settings, hooks, abort, chunks, story.lore
         )
-        for event in composition.run(lambda text: formatter.reply(text, _last_text(path))):
+        for event in composition.run(format_reply):
             self.publish(Token(turn.generation, event.sequence, event.offset, event.text))
 
         origin = {
@@ -115,13 +119,21 @@ class TurnPlayer:
         result = composition.result()
         try:
             with self.desk.change() as work:
-                work.change_settings(hooks.setting_changes)
+                warnings = store_script_writes(work, hooks, settings)
                 if replies:
                     work.story.passages.add_replies(replies, replacing_head=replaced is not None)
         except StorageError as error:
-            # The texts still go out with the result, so that the writer can copy them.
-            return replace(result, error=str(error))
-        return result
+            warnings = [f"This reply is not stored, so copy it now: {text}" for text, _ in replies]
+            result = replace(result, error=str(error))
+        return replace(result, warnings=result.warnings + warnings)
+
+
+def store_script_writes(work: Work, hooks: Hooks, seen: Settings) -> list[str]:
+    """Store them, except over what the writer has changed since `seen`. Returns warnings."""
+    changes = hooks.setting_changes
+    outdated = [name for name in changes if getattr(work.settings, name) != getattr(seen, name)]
+    work.change_settings({name: changes[name] for name in changes if name not in outdated})
+    return [f"You and a script both changed {name}. Your text is kept." for name in outdated]
 
 
 def _last_text(path: tuple[Passage, ...]) -> str:

@@ -23,11 +23,11 @@ class Formatter:
         text = text.replace("\r\n", "\n")
         if not text.strip(" "):
             return ""
+        if not preceding:
+            return text
         if self.is_action:
             deed = re.sub(r"\n+", " ", text.strip().lstrip("> "))
             return f"\n\n> {deed}\n" if deed else ""
-        if not preceding:
-            return text
         if self.story.mode == "chat":
             said = text.rstrip("\n")
             label = f"{self.story.botname}:" if self.story.botname else ""
@@ -39,11 +39,12 @@ class Formatter:
         """The input as it is stored, once scripts have seen it."""
         return self._collapse(text).rstrip(" ")
 
-    def output(self, text: str) -> str:
+    def output(self, text: str, *, keep_unfinished: bool = False) -> str:
         mode, options = self.story.mode, self.options
         if mode == "adventure" and ">" in text:
             text = text.partition(">")[0].rstrip("\n ")
-        if options.frmttriminc and mode != "chat" and (whole := _WHOLE_SENTENCES.match(text)):
+        trims = options.frmttriminc and mode != "chat" and not keep_unfinished
+        if trims and (whole := _WHOLE_SENTENCES.match(text)):
             text = whole[0]
         if options.frmtrmblln or mode == "chat":
             text = re.sub(r"\n\n+", "\n", text)
@@ -53,14 +54,15 @@ class Formatter:
             removed = _SPECIAL_CHARACTERS + ("" if self.is_action else "<>")
             text = text.translate(dict.fromkeys(map(ord, removed)))
         if options.singleline:
-            text = text.lstrip("\n").partition("\n")[0]
+            text = re.sub(r"\A\s*\n", "", text).partition("\n")[0]
         if mode == "chat" and (turn := re.search(rf"\s{re.escape(self.story.chatname)}:", text)):
             text = text[: turn.start()].rstrip()
         return text
 
-    def reply(self, text: str, preceding: str) -> str:
+    def reply(self, text: str, preceding: str, *, keep_unfinished: bool = False) -> str:
         """The output as it is stored. An empty one is not."""
-        text = self.output(text.partition("<|endoftext|>")[0].replace("</s>", ""))
+        text = text.partition("<|endoftext|>")[0].replace("</s>", "")
+        text = self.output(text, keep_unfinished=keep_unfinished)
         if self.options.singleline and text and not preceding.endswith("\n"):
             text += "\n"
         for rule in self.options.substitutions:

@@ -14,6 +14,9 @@ MAX_PROMPT_TOKENS = 512
 # Well above the mean of any prose. It bounds how much of a long text is ever tokenised.
 MAX_CHARS_PER_TOKEN = 24
 
+# A sentence's age is the number of sentences after it. A kept prompt comes before the newest.
+_PROMPT_AGE = -1
+
 TokenCounter = Callable[[str], int]
 
 
@@ -27,7 +30,7 @@ class Span(NamedTuple):
 class Plan:
     spans: list[Span]
     keys_found: Collection[str]
-    """The lore keys in the scanned text, folded."""
+    """The lore keys in the scanned part of the context, folded."""
     warnings: list[str]
     """For the writer: what did not fit."""
 
@@ -59,7 +62,8 @@ def plan_classic(
     budget = _Budget(count, max_tokens, book)
     # Whatever else is long, the model must see the words that it is to continue.
     newest = sentences[0].text if sentences else ""
-    reserved = min(count(newest), max(1, max_tokens // 4))
+    quarter = max(1, max_tokens // 4)
+    reserved = min(count(newest), quarter)
     budget.left -= reserved
 
     top: list[Span] = []
@@ -70,19 +74,23 @@ def plan_classic(
 
     prompt = budget.take_prompt(prompt)
     scanned = sentences[: _scan_depth(sentences, settings.world_info_depth)]
-    keys_found, prompt_lore, sentence_lore = _scan(book, prompt, scanned)
-    top += budget.take_lore(prompt_lore)
+    key_ages, sentence_lore = _scan(book, prompt, scanned)
+    top += budget.take_lore(sentence_lore.get(_PROMPT_AGE, ()))
     note = budget.take_note(settings)
     top += budget.take_lore(written_lore)
 
     budget.left += reserved
-    story = [Span("story", budget.take_end(newest))]
+    story: list[Span] = []
     for age, sentence in enumerate(sentences):
-        if age > 0:
-            if story[0].text != newest or not budget.take(sentence.text):
-                break
-            story.append(Span("story", sentence.text))
+        is_whole = budget.take(sentence.text)
+        # A long sentence is cut, where leaving it out would leave much of the context unused.
+        if not (is_whole or age == 0 or budget.left > quarter):
+            break
+        story.append(Span("story", sentence.text if is_whole else budget.take_end(sentence.text)))
         top += budget.take_lore(sentence_lore.get(age, ()))
+        if not is_whole:
+            break
+    keys_found = [key for key, age in key_ages.items() if age < len(story)]
     story.insert(_note_depth(sentences, settings.authors_note_depth), Span("note", note))
 
     spans = [*top, Span("prompt", prompt), *reversed(story)]
@@ -108,8 +116,8 @@ def _note_depth(sentences: list[Sentence], depth: int) -> int:
 
 def _scan(
     book: Lorebook, prompt: str, sentences: list[Sentence]
-) -> tuple[Collection[str], list[int], dict[int, list[int]]]:
-    """The keys found, the entries that the prompt fires, and the rest by their sentence's age."""
+) -> tuple[dict[str, int], dict[int, list[int]]]:
+    """The age of the sentence in which each key last stands, and the fired entries by that age."""
     folded = [fold(sentence.text) for sentence in sentences]
     # Scanned as one text, since a key such as `Dr. Vey` can look like two sentences.
     story = "".join(reversed(folded))
@@ -117,14 +125,13 @@ def _scan(
     key_ends = dict(book.find_keys(story)) | in_prompt
     reaches = list(accumulate(map(len, folded)))
 
-    prompt_lore: list[int] = []
-    sentence_lore: dict[int, list[int]] = {}
+    def age(end: int) -> int:
+        return _PROMPT_AGE if end > len(story) else bisect_left(reaches, len(story) - end + 1)
+
+    lore: dict[int, list[int]] = {}
     for uid, end in sorted(book.fired_by(key_ends).items(), key=lambda fired: -fired[1]):
-        if end > len(story):
-            prompt_lore.append(uid)
-        else:
-            sentence_lore.setdefault(bisect_left(reaches, len(story) - end + 1), []).append(uid)
-    return key_ends.keys(), prompt_lore, sentence_lore
+        lore.setdefault(age(end), []).append(uid)
+    return {key: age(end) for key, end in key_ends.items()}, lore
 
 
 def _spaced(text: str) -> str:

@@ -49,10 +49,12 @@ class PassageTree:
         if shown is None:
             raise NotFoundError(f"Passage {passage_id} is no alternative on this branch.")
         if shown.id != passage_id:
+            head_id = passage_id
             newest_child = "SELECT max(id) FROM passages WHERE parent_id = ?"
-            while child_id := self._db.value(newest_child, passage_id):
-                passage_id = child_id
-            self._move(passage_id, replacing_head=shown is self.path[-1])
+            while child_id := self._db.value(newest_child, head_id):
+                head_id = child_id
+            # One last passage for another is like a retry. Anything more is a step to be undone.
+            self._move(head_id, replacing_head=shown is self.path[-1] and head_id == passage_id)
 
     def edit(self, passage_id: int, text: str, revision: int | None = None) -> None:
         """`revision` is the one that the writer started from, if they know it."""

@@ -2,6 +2,7 @@ import pytest
 
 from talewright.session.events import ScriptsChanged
 from talewright.session.request import GenerationRequest
+from tests.support.processes import ROOT
 from tests.support.scripted import END, seed_in_order
 
 
@@ -141,6 +142,41 @@ def test_variables_last_from_turn_to_turn_and_writes_are_stored(with_scripts):
     writer.submit("Go")
     writer.submit()
     assert writer.session.work.settings.memory == "Turn 2"
+
+
+def test_a_script_never_writes_over_what_the_writer_typed_meanwhile(with_scripts):
+    writer = with_scripts("return { outmod = function() kobold.memory = 'Script.' end }")
+    writer.model.before_step = lambda: writer.set(memory="Mine.")
+    assert "Your text is kept" in writer.submit("Go").warnings[0]
+    assert writer.session.work.settings.memory == "Mine."
+
+
+def test_outmod_follows_inmod_even_when_nothing_is_generated(with_scripts):
+    script = """
+        return {
+          inmod = function() kept, kobold.memory = kobold.memory, "" end,
+          outmod = function() kobold.memory = kept .. "!" end,
+        }
+    """
+    writer = with_scripts(script)
+    writer.set(memory="Precious", nopromptgen=True)
+    writer.submit("Go")
+    assert (writer.texts, writer.session.work.settings.memory) == (["Go"], "Precious!")
+
+
+def test_a_retry_replaces_the_reply_though_inmod_adds_to_every_submission(with_scripts):
+    writer = with_scripts(appending("!"))
+    writer.submit("Go")
+    assert writer.retry().evaluated_tokens == 1
+    assert (writer.texts, len(writer.path[-1].alternatives)) == (["Go!", "~~~~!"], 2)
+
+
+def test_the_example_in_the_manual(with_scripts):
+    manual = (ROOT / "docs" / "scripts.md").read_text(encoding="utf-8")
+    writer = with_scripts(manual.partition("```lua")[2].partition("```")[0])
+    writer.set(max_length=50)
+    writer.model.will_write([ord(";")], "a")
+    assert writer.submit("Go").sequences[0].text == "a" + "~" * 29
 
 
 def test_a_request_runs_scripts_only_when_asked_and_keeps_none_of_their_writes(with_scripts):

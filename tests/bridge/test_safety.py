@@ -1,9 +1,12 @@
 import multiprocessing
+import os
+import signal
 
 import pytest
 
 from talewright.bridge.process import Limits
 from talewright.session.events import Notice
+from tests.support.processes import eventually
 
 SOUND = "return { outmod = function() kobold.outputs[1] = kobold.outputs[1] .. '!' end }"
 
@@ -112,6 +115,22 @@ def test_an_abort_cuts_off_a_looping_script_and_outmod_still_runs(with_scripts):
     writer.set(memory="Go on.")
     writer.retry()
     assert len(multiprocessing.active_children()) == 2
+
+
+def test_an_abort_cuts_off_a_script_that_loops_as_it_loads(with_scripts):
+    writer = with_scripts("while true do end", limits=Limits(hook_seconds=600))
+    eventually(lambda: writer.session.abort() or writer.notices)
+    assert "cut off by the stop" in writer.notices[0]
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows has no such signals")
+@pytest.mark.parametrize("name", ["SIGINT", "SIGHUP"])
+def test_a_script_outlives_the_signals_that_quit_the_server(with_scripts, name):
+    writer = with_scripts(SOUND)
+    writer.submit("Go")
+    [child] = multiprocessing.active_children()
+    os.kill(child.pid, signal.Signals[name])
+    assert writer.retry().sequences[0].text == "~~~~!"
 
 
 def test_a_row_with_nothing_allowed_ends_the_turn_and_not_the_next(with_scripts):

@@ -70,7 +70,8 @@ def test_a_full_disk_is_never_acknowledged(writer):
     assert writer.texts == []
 
     done = writer.submit("Go")
-    assert ("not stored" in done.error, len(done.sequences[0].text)) == (True, 50_000)
+    assert "not stored" in done.error
+    assert done.warnings[0].endswith("a" * 50_000)
     assert writer.texts == ["Go"]
 
 

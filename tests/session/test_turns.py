@@ -1,5 +1,6 @@
 import json
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 
 import pytest
@@ -18,6 +19,7 @@ from talewright.session.events import ModelChanged, TurnStarted
 from talewright.story.lore import Entry
 from talewright.story.story import Story
 from tests.support.driver import PLAIN
+from tests.support.processes import eventually
 from tests.support.scripted import END, START, ScriptedModel, joined, seed_in_order
 
 
@@ -141,6 +143,13 @@ def test_a_key_that_the_model_writes_brings_its_entry_in(writer, dynamicscan):
     assert writer.retry().evaluated_tokens == 1
 
 
+def test_a_key_that_has_left_the_window_fires_when_the_model_writes_it(writer):
+    uid = writer.session.add_entry(Entry(keys=["owl"], content="Owls lie."))
+    writer.set(max_context_length=60)
+    writer.model.will_write(" owl|.")
+    assert writer.submit("An owl slept." + " It rained." * 10).lore == [uid]
+
+
 def test_an_edited_or_deleted_entry_does_not_linger(writer):
     uid = writer.session.add_entry(Entry(keys=["owl"], content="Old."))
     writer.submit("An owl.")
@@ -218,6 +227,24 @@ def test_an_abort_keeps_the_partial_text(writer, paused):
     writer.session.abort()
     assert paused().sequences[0].finish_reason == "abort"
     assert writer.texts == ["Go", "abc"]
+
+
+def test_an_abort_keeps_an_unfinished_sentence(writer):
+    writer.set(frmttriminc=True)
+    writer.model.will_write("Yes.| Then| no")
+    writer.model.before_step = lambda: writer.model.contexts and writer.session.abort()
+    assert writer.submit("Go").sequences[0].text == "Yes. Then"
+
+
+def test_an_abort_refuses_a_waiting_turn_at_once(writer, paused):
+    with ThreadPoolExecutor() as pool:
+        waiting = pool.submit(writer.session.submit, "Later")
+        eventually(lambda: writer.session.abort() or waiting.done())
+    with pytest.raises(ConflictError, match="Nothing was sent"):
+        waiting.result()
+    paused()
+    writer.session.undo()
+    assert writer.texts == ["Go"]
 
 
 def test_edits_do_not_wait_for_the_model_and_undo_is_refused(writer, paused):

@@ -70,6 +70,7 @@ def test_old_sentences_go_first_and_whole():
 
 def test_a_sentence_longer_than_the_context_keeps_its_end():
     assert plan(["Go. " + "la " * 500 + "end"], max_tokens=9).text == "la la end"
+    assert plan(["la " * 500 + "end. Go"], max_tokens=10).text == "la end. Go"
 
 
 def test_an_entry_that_does_not_fit_is_skipped_and_reported():

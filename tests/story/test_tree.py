@@ -75,6 +75,7 @@ def test_a_branch_that_was_left_can_be_returned_to(tree):
     assert tree.history.redoable is None
     tree.pick(tree.path[1].alternatives[0])
     assert texts(tree) == ["A", "b", "C"]
+    assert walk(tree.undo, tree, 1) == [["other"]]
 
 
 def test_a_pick_in_the_middle_can_be_undone(tree):

@@ -55,7 +55,7 @@ export function Composer() {
     setSent(null);
   }
   const submit = () =>
-    play(shown, () => act("submit", { text: shown, action: hasBegun && input === "action" }));
+    play(shown, () => act("submit", { text: shown, action: input === "action" }));
 
   return (
     <section class="composer" aria-label="Composer">
