@@ -6,7 +6,7 @@ Each step narrows or rescales the candidates. None sorts more of them than its c
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -17,7 +17,10 @@ from talewright.errors import ModelError
 from talewright.modeling.model import Logits
 from talewright.validation import Validated
 
-Floats = NDArray[np.float64]
+Floats = NDArray[np.float32]
+
+# As good as infinite, with room left for the coldest temperature to multiply it.
+MAX_LOGIT = 1e20
 
 
 class Sampler(IntEnum):
@@ -57,6 +60,12 @@ class SamplerSettings(Validated):
         return order
 
 
+@cache
+def _all_ids(count: int) -> NDArray[np.intp]:
+    """Shared, because fresh memory of this size would cost as much as all of the sampling."""
+    return np.arange(count)
+
+
 @dataclass(frozen=True)
 class Candidates:
     """The tokens still in the running, by rising id."""
@@ -68,14 +77,14 @@ class Candidates:
     @classmethod
     def of(cls, row: Logits) -> Self:
         """NaN counts as impossible, and +inf as certain."""
-        ids = np.flatnonzero(row > -np.inf)
-        if not ids.size:
+        logits = row.clip(-MAX_LOGIT, MAX_LOGIT)
+        logits[np.isnan(logits)] = -MAX_LOGIT
+        if logits.max() == -MAX_LOGIT:
             raise ModelError(
                 "No token is allowed here: scripts and bans have ruled out every one. "
                 "Switch off a script or a ban, and try again."
             )
-        logits = np.minimum(row[ids], np.finfo(np.float32).max).astype(np.float64)
-        return cls(ids, logits, row.size)
+        return cls(_all_ids(row.size), logits, row.size)
 
     @cached_property
     def surprise(self) -> Floats:
@@ -85,7 +94,8 @@ class Candidates:
     @cached_property
     def probabilities(self) -> Floats:
         weights = np.exp(-self.surprise)
-        return weights / float(weights.sum())
+        weights /= weights.sum()
+        return weights
 
     def only(self, kept: NDArray[Any]) -> Self:
         return replace(self, ids=self.ids[kept], logits=self.logits[kept])
@@ -109,7 +119,12 @@ def top_a(candidates: Candidates, a: float) -> Candidates:
 
 
 def top_p(candidates: Candidates, mass: float) -> Candidates:
-    return _nearest_with_mass(candidates, candidates.surprise, mass) if mass < 1 else candidates
+    if mass == 1:
+        return candidates
+    # All the tokens below this floor together hold less than the mass that is to be dropped.
+    likely = np.flatnonzero(candidates.probabilities >= (1 - mass) / (2 * candidates.ids.size))
+    kept = _nearest_with_mass(candidates.surprise[likely], candidates.probabilities[likely], mass)
+    return candidates.only(likely[kept])
 
 
 def typical(candidates: Candidates, mass: float) -> Candidates:
@@ -117,24 +132,25 @@ def typical(candidates: Candidates, mass: float) -> Candidates:
         return candidates
     # -ln p and the entropy both exceed these two by the log of the normaliser.
     expected_surprise = (candidates.probabilities * candidates.surprise).sum()
-    return _nearest_with_mass(candidates, np.abs(candidates.surprise - expected_surprise), mass)
+    distances = np.abs(candidates.surprise - expected_surprise)
+    return candidates.only(_nearest_with_mass(distances, candidates.probabilities, mass))
 
 
-def _nearest_with_mass(candidates: Candidates, distances: Floats, mass: float) -> Candidates:
-    """The fewest candidates, nearest first, whose probabilities reach `mass`.
+def _nearest_with_mass(distances: Floats, probabilities: Floats, mass: float) -> NDArray[np.bool]:
+    """A mask of the fewest candidates, nearest first, whose probabilities reach `mass`.
 
     A histogram finds the band of distances in which the mass is reached. Only that is sorted.
     """
     bands_per_nat, last_band = 8, 255
     bands = np.minimum((distances - distances.min()) * bands_per_nat, last_band).astype(np.intp)
-    mass_through = np.bincount(bands, candidates.probabilities).cumsum()
+    mass_through = np.bincount(bands, probabilities).cumsum()
     edge = min(int(mass_through.searchsorted(mass)), mass_through.size - 1)
     on_edge = np.flatnonzero(bands == edge)
     on_edge = on_edge[distances[on_edge].argsort(kind="stable")]
     missing = mass - (mass_through[edge - 1] if edge else 0)
-    kept = bands < edge
-    kept[on_edge[: candidates.probabilities[on_edge].cumsum().searchsorted(missing) + 1]] = True
-    return candidates.only(kept)
+    kept: NDArray[np.bool] = bands < edge
+    kept[on_edge[: probabilities[on_edge].cumsum(dtype=float).searchsorted(missing) + 1]] = True
+    return kept
 
 
 def tail_free(candidates: Candidates, share: float) -> Candidates:
@@ -149,7 +165,7 @@ def tail_free(candidates: Candidates, share: float) -> Candidates:
         whole = head_size >= probabilities.size
         head = probabilities if whole else np.partition(probabilities, -head_size)[-head_size:]
         head = np.sort(head)[::-1]
-        curvature = np.abs(np.diff(head, 2)).cumsum()
+        curvature = np.abs(np.diff(head, 2)).cumsum(dtype=float)
         if not curvature.any() and whole:
             return candidates
         # The unsorted tail bends by at most twice its height. If that cannot move the cut, stop.
@@ -171,7 +187,7 @@ def repetition_penalty(
     if settings.rep_pen == 1:
         return candidates
     reach, slope = settings.rep_pen_range, settings.rep_pen_slope
-    newest_first = np.array(history[-reach:][::-1], dtype=np.intp)
+    newest_first = np.array(history[-reach:], dtype=np.intp)[::-1]
     tokens, ages = np.unique(newest_first, return_index=True)
     penalties = np.full(tokens.size, settings.rep_pen)
     if reach > 1 and slope > 0:
@@ -217,6 +233,6 @@ def narrow(row: Logits, history: Sequence[int], settings: SamplerSettings) -> Ca
 
 
 def draw(candidates: Candidates, random: np.random.Generator) -> int:
-    mass_through = candidates.probabilities.cumsum()
+    mass_through = candidates.probabilities.cumsum(dtype=float)
     place = mass_through.searchsorted(random.random() * mass_through[-1], "right")
     return int(candidates.ids[place])

@@ -97,8 +97,16 @@ def test_the_extremes_give_the_likeliest_token(settings, seed):
 
 
 def test_nan_is_impossible_and_infinity_is_certain():
-    assert sample_set([np.nan, 1, -np.inf]).ids.tolist() == [1]
+    assert sample_set([np.nan, 1, -np.inf]).probabilities.tolist() == [0, 1, 0]
     assert sample_set([5, np.inf, 7]).probabilities.tolist() == [0, 1, 0]
+
+
+@pytest.mark.parametrize("temperature", [1e-30, 1.0, 100.0])
+@pytest.mark.parametrize("filters", [{}, {"top_k": 3}, {"typical": 0.999}, {"tfs": 0.999}])
+def test_a_banned_token_has_no_chance_under_any_sampler(temperature, filters):
+    row = [-np.inf, -1e9, -np.inf, -1e9, -np.inf]
+    left = sample_set(row, [0, 1], temperature=temperature, rep_pen=100.0, **filters)
+    assert set(left.ids[left.probabilities > 0]) in ({3}, {1, 3})
 
 
 def test_a_row_with_nothing_allowed_says_so():
