@@ -1,5 +1,8 @@
 """The virtual environment of a checkout. It needs nothing but the standard library."""
 
+# So that an older Python gets as far as the message that it is too old.
+from __future__ import annotations
+
 import hashlib
 import os
 import subprocess

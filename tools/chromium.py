@@ -1,5 +1,7 @@
 """Finding the browser that the tests drive."""
 
+from __future__ import annotations
+
 import shutil
 
 NAMES = (

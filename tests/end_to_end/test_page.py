@@ -189,6 +189,8 @@ def test_the_panels_the_editor_and_the_messages(start_server, open_tab, connect,
     tab.panel("Scripts")
     tab.control("<b>Broken</b>").check()
     expect(tab.page.locator(".card .problem")).to_contain_text("broken.lua:2:")
+    other.page.reload()
+    expect(other.page.get_by_role("alert")).to_contain_text("broken.lua:2:")
 
     tab.control("Mode").select_option("adventure")
     tab.send("look around")

@@ -54,6 +54,9 @@ export const handlers: { [Name in keyof Events]: (event: Events[Name]) => void }
     lore.value = [...entries.values()];
   },
   scripts(event) {
+    // A script may have failed before this tab was opened.
+    const known = new Set(scripts.value.map(({ error }) => error));
+    for (const { error } of event.scripts) if (error && !known.has(error)) notify("error", error);
     scripts.value = event.scripts;
   },
   model(event) {
