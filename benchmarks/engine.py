@@ -1,0 +1,116 @@
+"""What a turn and a token cost, beside transformers: `python -m benchmarks.engine`."""
+
+import argparse
+import statistics
+import tempfile
+import time
+from collections.abc import Callable
+from contextlib import closing
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+import transformers
+
+from talewright.modeling.backends import find_model
+from talewright.modeling.model import ModelSource
+from talewright.modeling.samplers import SamplerSettings, draw, narrow
+from talewright.session.events import Result
+from talewright.session.request import GenerationRequest
+from talewright.session.session import Session
+
+REPLY_TOKENS = 40
+STORY = " ".join(f"On day {day} the tide rose over the mill path again." for day in range(100))
+TEN_LOGITS = """return { genmod = function()
+  local row = kobold.logits[1]
+  for column = 1000, 1009 do row[column] = row[column] + 0.01 end
+end }"""
+
+Case = Callable[[], object]
+
+
+def compare(title: str, cases: dict[str, Case], rounds: int) -> None:
+    """Print each case's median time as a share of the first's. Rounds interleave the cases."""
+    seconds: dict[str, list[float]] = {name: [] for name in cases}
+    for _ in range(1 + rounds):
+        for name, case in cases.items():
+            start = time.perf_counter()
+            case()
+            seconds[name].append(time.perf_counter() - start)
+    medians = {name: statistics.median(times[1:]) for name, times in seconds.items()}
+    baseline = next(iter(medians.values()))
+    print(f"\n{title}")
+    for name, median in medians.items():
+        print(f"  {name:<32}{median * 1000:>10.2f} ms{median / baseline:>8.3f}")
+
+
+def measure_turns(session: Session, model: Any, rounds: int) -> None:
+    def generate(prompt: str, **fields: object) -> Result:
+        request = {"prompt": prompt, "use_default_badwordsids": True, **fields}
+        return session.generate(GenerationRequest.model_validate(request))
+
+    first_token = partial(generate, max_length=1)
+    cases: dict[str, Case] = {
+        "Cold": partial(first_token, STORY, sampler_full_determinism=True),
+        "Retry": partial(first_token, STORY),
+        "Next turn, one sentence more": partial(first_token, f"{STORY} Then a bell rang twice."),
+    }
+    compare(f"To the first token, {model.tokenizer.count(STORY)} of context", cases, rounds)
+
+    prompt = STORY[:400]
+    ids = torch.tensor([model.tokenizer.encode(prompt)])
+    lengths = {"min_new_tokens": REPLY_TOKENS, "max_new_tokens": REPLY_TOKENS}
+    sampling = {"do_sample": True, "top_k": 0, "top_p": 0.9, "temperature": 0.5}
+    reply = partial(generate, prompt, max_length=REPLY_TOKENS, sampler_full_determinism=True)
+    cases = {
+        "Talewright": reply,
+        "A script changing ten logits": partial(reply, use_userscripts=True),
+        "Three candidates": partial(reply, n=3),
+        "transformers' generate()": lambda: model.network.generate(
+            ids, attention_mask=torch.ones_like(ids), repetition_penalty=1.1, **lengths, **sampling
+        ),
+    }
+    compare(f"{REPLY_TOKENS} tokens after a cold {ids.shape[1]}", cases, rounds)
+
+
+def measure_sampling(model: Any) -> None:
+    history = model.tokenizer.encode("The ferry left at midnight, and the keeper")
+    with torch.inference_mode():
+        row = model.network(torch.tensor([history])).logits[:, -1].float().cpu()
+    warpers = transformers.LogitsProcessorList(
+        [
+            transformers.RepetitionPenaltyLogitsProcessor(1.1),
+            transformers.TopPLogitsWarper(0.9),
+            transformers.TemperatureLogitsWarper(0.5),
+        ]
+    )
+    ids, random, settings = torch.tensor([history]), np.random.default_rng(0), SamplerSettings()
+    cases: dict[str, Case] = {
+        "transformers' warpers": lambda: torch.multinomial(warpers(ids, row).softmax(-1), 1),
+        "Talewright": lambda: draw(narrow(row[0].numpy(), history, settings), random),
+    }
+    compare(f"Sampling one of {row.shape[1]} tokens", cases, rounds=200)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-135M-Instruct")
+    parser.add_argument("--rounds", type=int, default=5)
+    options = parser.parse_args()
+    model = find_model(options.model).load(lambda *_: None)
+    measure_sampling(model)
+    with tempfile.TemporaryDirectory() as folder:
+        script = Path(folder, "ten_logits.lua")
+        script.write_text(TEN_LOGITS)
+        source = ModelSource(model.name, lambda _: model)
+        with closing(Session(Path(folder), source, scripts=[script])) as session:
+            session.start()
+            while not session.ready_model:
+                time.sleep(0.01)
+            measure_turns(session, model, options.rounds)
+
+
+if __name__ == "__main__":
+    main()
