@@ -91,13 +91,13 @@ class Hooks:
     def outmod(self, sequences: Sequence[SequenceState]) -> list[str]:
         """The text of each sequence as the scripts leave it."""
         outputs = [sequence.text for sequence in sequences]
+        generated = self._level_rows(sequences)
 
         def take_outputs(result: dict[bytes, Any]) -> None:
             outputs[:] = checked_outputs(result[b"outputs"], len(outputs))
 
         for script in self._with("outmod"):
             texts = [text.encode() for text in outputs]
-            generated = self._level_rows(sequences)
             self._call(script, "outmod", take_outputs, outputs=texts, generated=generated)
         return outputs
 

@@ -74,9 +74,10 @@ def _story_routes(session: Session) -> Blueprint:
         return [passage for passage in session.work.story.passages.path if passage.text]
 
     def find(num: int | None) -> Passage:
-        if num is None and not passages():
+        shown = passages()
+        if num is None and not shown:
             raise StoryEmptyError("The story has not begun.")
-        for passage in reversed(passages()):
+        for passage in reversed(shown):
             if num in (None, passage.num):
                 return passage
         raise NotFoundError(f"The story has no chunk {num}.")

@@ -42,7 +42,8 @@ class ModelLoader:
         self._max_window = max_window
         self._publish = publish
         self.loaded: LoadedModel | None = None
-        self.status = ModelChanged(source.name, "loading", "Starting")
+        self._starting = ModelChanged(source.name, "loading", "Starting")
+        self.status = self._starting
 
     def require(self) -> LoadedModel:
         if self.loaded is None:
@@ -50,7 +51,7 @@ class ModelLoader:
         return self.loaded
 
     def announce_load(self) -> None:
-        self._report(ModelChanged(self._source.name, "loading", "Starting"))
+        self._report(self._starting)
 
     def load(self, cancel: Event) -> None:
         name = self._source.name

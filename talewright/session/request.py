@@ -85,9 +85,10 @@ def answer(
         tokenizer, settings, abort, submission=prompt, use_scripts=request.use_userscripts
     )
     lore = work.story.lore if request.use_world_info else Lorebook()
+    is_bare = not (chunks or lore.entries or settings.genres)
+    chunks.append(hooks.inmod())
     composition = Composition(
-        *(loaded.request_cache, window, settings, hooks, abort, [*chunks, hooks.inmod()], lore),
-        is_bare_prompt=not (chunks or lore.entries or settings.genres),
+        loaded.request_cache, window, settings, hooks, abort, chunks, lore, is_bare_prompt=is_bare
     )
     for _ in composition.run(lambda text, _reason: formatter.output(text)):
         pass

@@ -55,6 +55,7 @@ class TurnPlayer:
             return Result(warnings=["Your text is stored. No model is loaded to continue it."])
 
         loaded = self.loader.require()
+        # Refuses an output length that leaves no room, before anything is stored.
         loaded.window(settings)
         hooks = self.shelf.hooks(
             loaded.model.tokenizer, settings, abort, submission=submission, story_is_empty=not path

@@ -73,7 +73,8 @@ def plan_classic(
     top += budget.take_lore(book.constants)
 
     prompt = budget.take_prompt(prompt)
-    scanned = sentences[: _scan_depth(sentences, settings.world_info_depth)]
+    # The scan goes on until it has covered more than its depth.
+    scanned = sentences[: _sentences_covering(sentences, settings.world_info_depth + 1)]
     key_ages, sentence_lore = _scan(book, prompt, scanned)
     top += budget.take_lore(sentence_lore.get(_PROMPT_AGE, ()))
     note = budget.take_note(settings)
@@ -91,7 +92,7 @@ def plan_classic(
         if not is_whole:
             break
     keys_found = [key for key, age in key_ages.items() if age < len(story)]
-    story.insert(_note_depth(sentences, settings.authors_note_depth), Span("note", note))
+    story.insert(_sentences_covering(sentences, settings.authors_note_depth), Span("note", note))
 
     spans = [*top, Span("prompt", prompt), *reversed(story)]
     return Plan([span for span in spans if span.text], keys_found, budget.warnings())
@@ -102,12 +103,7 @@ def plan_plain(text: str, max_tokens: int) -> Plan:
     return Plan([Span("story", text[-max_tokens * MAX_CHARS_PER_TOKEN :])], (), [])
 
 
-def _scan_depth(sentences: list[Sentence], depth: int) -> int:
-    """How many sentences it takes to cover more than `depth` chunks and `depth` sentences."""
-    return _note_depth(sentences, depth + 1)
-
-
-def _note_depth(sentences: list[Sentence], depth: int) -> int:
+def _sentences_covering(sentences: list[Sentence], depth: int) -> int:
     """How many sentences it takes to cover at least `depth` chunks and `depth` sentences."""
     if depth == 0:
         return 0
