@@ -12,7 +12,7 @@ from talewright.modeling.gen_state import FinishReason
 from talewright.server.errors import StoryEmptyError
 from talewright.session.request import GenerationRequest
 from talewright.session.session import Session
-from talewright.session.settings import Settings
+from talewright.settings import Settings
 from talewright.story.tree import Passage
 from talewright.validation import Validated, problems_by_field
 

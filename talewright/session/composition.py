@@ -22,7 +22,7 @@ from talewright.modeling.stoppers import (
 from talewright.modeling.tokenizer import Tokenizer
 from talewright.session.engine import expected
 from talewright.session.events import Output, Result
-from talewright.session.settings import RANDOM_SEED, Settings
+from talewright.settings import RANDOM_SEED, Settings
 from talewright.story.lore import Lorebook, LoreWatch
 from talewright.story.planner import Plan, plan_classic, plan_plain
 

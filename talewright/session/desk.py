@@ -17,7 +17,7 @@ from talewright.session.events import (
     StoriesChanged,
     StoryChanged,
 )
-from talewright.session.settings import Preferences, Settings
+from talewright.settings import Preferences, Settings
 from talewright.story.database import Database
 from talewright.story.settings import StorySettings
 from talewright.story.story import Story, list_stories

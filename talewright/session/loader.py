@@ -10,7 +10,7 @@ from talewright.modeling.cache import ContextCache
 from talewright.modeling.model import InferenceModel, LoadCancelledError, ModelSource
 from talewright.session.engine import expected
 from talewright.session.events import ModelChanged, Publish
-from talewright.session.settings import Settings
+from talewright.settings import Settings
 
 REPORT_SECONDS = 0.2
 

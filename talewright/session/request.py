@@ -10,8 +10,8 @@ from talewright.session.composition import Composition
 from talewright.session.desk import Work
 from talewright.session.events import Result
 from talewright.session.loader import LoadedModel
-from talewright.session.settings import Settings
 from talewright.session.shelf import ScriptShelf
+from talewright.settings import Settings
 from talewright.story.formatting import Formatter
 from talewright.story.lore import Lorebook
 from talewright.validation import Text, Validated

@@ -11,7 +11,7 @@ from talewright.errors import NotFoundError
 from talewright.modeling.tokenizer import Tokenizer
 from talewright.session.desk import Desk
 from talewright.session.events import Notice, Publish, ScriptsChanged, ScriptStatus
-from talewright.session.settings import Settings
+from talewright.settings import Settings
 
 BUNDLED_SCRIPTS = Path(__file__).parent.parent / "userscripts"
 

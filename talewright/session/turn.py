@@ -11,8 +11,8 @@ from talewright.session.composition import Composition
 from talewright.session.desk import Desk, Work
 from talewright.session.events import Publish, Result, Token, TurnStarted
 from talewright.session.loader import LoadedModel, ModelLoader
-from talewright.session.settings import RANDOM_SEED, Settings
 from talewright.session.shelf import ScriptShelf
+from talewright.settings import RANDOM_SEED, Settings
 from talewright.story.formatting import Formatter
 from talewright.story.tree import Passage
 
