@@ -1,4 +1,4 @@
-"""The decode loop: logits → genmod → bans → samplers → text → stoppers → events."""
+"""The decode loop: logits → genmod → bans, grammar → samplers → text → stoppers → events."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ from talewright.modeling.cache import ContextCache, Reading, common_prefix_lengt
 from talewright.modeling.gen_state import FinishReason, GenState, SequenceState
 from talewright.modeling.model import Logits, Slot
 from talewright.modeling.samplers import draw, narrow
-from talewright.modeling.stoppers import Halt, Regenerate, Rewind, Stopper, decide
+from talewright.modeling.stoppers import GrammarStopper, Halt, Regenerate, Rewind, Stopper, decide
 
 ContextBuilder = Callable[[SequenceState], list[int]]
 LogitsHook = Callable[[GenState, Logits], None]
@@ -43,7 +43,10 @@ def generate(
     """Run every sequence of `state` to its end, and yield its text as that becomes final."""
     reader = _Reader(state, cache)
     banned = np.fromiter(state.banned, dtype=np.intp)
+    # First, so that a value which the last token of the budget completes counts as finished.
+    stoppers = [GrammarStopper(), *stoppers]
     for sequence in state.sequences:
+        sequence.cursor = state.grammar.cursor() if state.grammar else None
         _set_context(state, sequence, build_context)
     try:
         while state.running and reader.catch_up():
@@ -51,8 +54,12 @@ def generate(
             if genmod:
                 genmod(state, reader.logits)
             for sequence in state.running:
-                sequence.append(_sample(state, sequence, reader.logits[sequence.index], banned))
-                _obey(stoppers, state, sequence, build_context)
+                token = _choose(state, sequence, reader.logits[sequence.index], banned)
+                if token is None:
+                    sequence.finish_reason = FinishReason.END_TOKEN
+                else:
+                    sequence.append(token)
+                    _obey(stoppers, state, sequence, build_context)
                 text = sequence.text
                 if sequence.finish_reason is None:
                     text = text[: len(text) - max(s.held_chars(text) for s in stoppers)]
@@ -68,6 +75,20 @@ def _set_context(state: GenState, sequence: SequenceState, build_context: Contex
     sequence.context = build_context(sequence)
     if not state.has_room(sequence):
         sequence.finish_reason = FinishReason.LENGTH
+
+
+def _choose(state: GenState, sequence: SequenceState, row: Logits, banned: Any) -> int | None:
+    """The next token, or None where the model ends a value that could have gone on."""
+    cursor = sequence.cursor
+    if cursor is None:
+        return _sample(state, sequence, row, banned)
+    cursor.move_to(sequence.tokens)
+    allowed = cursor.continuations()
+    if not cursor.may_end:
+        return _sample(state, sequence, np.where(allowed, row, -np.inf), banned)
+    # Any other token ends a bare number: the end token may be unlikely, banned or missing.
+    token = _sample(state, sequence, row, banned)
+    return token if allowed[token] else None
 
 
 def _sample(state: GenState, sequence: SequenceState, row: Logits, banned: Any) -> int:

@@ -9,6 +9,7 @@ from threading import Event
 
 import numpy as np
 
+from talewright.modeling.grammar import Cursor, Grammar
 from talewright.modeling.samplers import SamplerSettings
 from talewright.modeling.tokenizer import Tokenizer
 
@@ -44,6 +45,8 @@ class SequenceState:
         self.lore_seen: set[int] = set()
         self.rejected: defaultdict[tuple[int, ...], set[int]] = defaultdict(set)
         """Tokens that a rewind ruled out, by the tokens before them."""
+        self.cursor: Cursor | None = None
+        """Its place in the grammar, if there is one."""
         self.finish_reason: FinishReason | None = None
         self.stop_sequence: str | None = None
         self._tokenizer = tokenizer
@@ -73,6 +76,7 @@ class GenState:
     sequence_count: int = 1
     banned: frozenset[int] = frozenset()
     abort: Event = field(default_factory=Event)
+    grammar: Grammar | None = None
 
     sequences: list[SequenceState] = field(init=False)
     evaluated_tokens: int = field(default=0, init=False)

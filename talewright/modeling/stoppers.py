@@ -56,6 +56,16 @@ class CoreStopper(Stopper):
         return Regenerate() if state.regeneration_requested else None
 
 
+class GrammarStopper(Stopper):
+    """Ends with the token that completes the value."""
+
+    def check(self, state: GenState, sequence: SequenceState) -> Verdict:
+        if sequence.cursor is None:
+            return None
+        sequence.cursor.move_to(sequence.tokens)
+        return Halt(FinishReason.END_TOKEN) if sequence.cursor.must_end else None
+
+
 @dataclass(frozen=True)
 class WorldInfoStopper(Stopper):
     """Brings an entry into the context when the model writes its key."""

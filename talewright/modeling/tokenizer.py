@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
 from functools import cached_property
+from itertools import dropwhile
 
 
 class Tokenizer(ABC):
@@ -34,18 +35,31 @@ class Tokenizer(ABC):
 
     def encode_context(self, text: str, max_tokens: int) -> list[int]:
         """The end of `text` in at most `max_tokens`, with the start marker once if it has one."""
-        tokens = self.encode(text)
-        marked = self.wants_start or not tokens
-        if not marked:
+        tokens = self._with_start(self.encode(text))
+        if not self.wants_start:
             return tokens[-max_tokens:]
-        first = next((i for i, token in enumerate(tokens) if token != self.start_id), len(tokens))
-        return [self.start_id, *tokens[max(first, len(tokens) - max_tokens + 1) :]]
+        return [self.start_id, *tokens[max(1, len(tokens) - max_tokens + 1) :]]
+
+    def encode_question(self, text: str) -> list[int]:
+        """The whole context that puts `text` to the model as a user's message, and awaits a reply.
+
+        Without a chat format, that is the text itself.
+        """
+        return self._with_start(self.encode(text))
+
+    @cached_property
+    def vocabulary(self) -> list[bytes]:
+        """The `token_bytes` of every id."""
+        return [self.token_bytes(token) for token in range(self.size)]
 
     @cached_property
     def bracket_ids(self) -> frozenset[int]:
         """Tokens with a square bracket, which let a model imitate the author's note."""
         return frozenset(
-            token
-            for token in range(self.size)
-            if not set(b"[]").isdisjoint(self.token_bytes(token))
+            token for token, data in enumerate(self.vocabulary) if b"[" in data or b"]" in data
         )
+
+    def _with_start(self, tokens: list[int]) -> list[int]:
+        if tokens and not self.wants_start:
+            return tokens
+        return [self.start_id, *dropwhile(lambda token: token == self.start_id, tokens)]

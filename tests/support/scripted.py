@@ -35,6 +35,11 @@ class ByteTokenizer(Tokenizer):
     def token_bytes(self, token):
         return self.pieces.get(token, b"")
 
+    @property
+    def vocabulary(self):
+        """Not cached, since each script brings new pieces."""
+        return [self.token_bytes(token) for token in range(self.size)]
+
 
 class ScriptedModel(InferenceModel):
     name = "scripted"

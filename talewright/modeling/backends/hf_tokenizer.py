@@ -2,15 +2,17 @@
 
 import re
 from collections.abc import Iterable
-from functools import cache
+from contextlib import suppress
+from functools import cache, cached_property
 
-from transformers import PreTrainedTokenizerBase
+from transformers import PreTrainedTokenizerBase, TokenizersBackend
 from transformers.convert_slow_tokenizer import bytes_to_unicode
 
 from talewright.modeling.tokenizer import Tokenizer
 
 _FALLBACK_BYTE = re.compile(r"<0x([0-9A-F]{2})>")
 _BYTE_OF_LETTER = {letter: byte for byte, letter in bytes_to_unicode().items()}
+_PLAIN_TEMPLATE = "{{ messages[0].content }}"
 
 
 class HFTokenizer(Tokenizer):
@@ -39,6 +41,40 @@ class HFTokenizer(Tokenizer):
     def token_bytes(self, token: int) -> bytes:
         return self._token_bytes(token)
 
+    def encode_question(self, text: str) -> list[int]:
+        # A template is a program from the model's authors, and may fail in any way.
+        with suppress(Exception):
+            if self._template_shows_the_message:
+                return self._with_start(self._encode_chat(text))
+        return self._with_start(self._encode_chat(text, _PLAIN_TEMPLATE))
+
+    @cached_property
+    def vocabulary(self) -> list[bytes]:
+        # The batch goes straight to Rust, past any decoding that a tokenizer does in Python.
+        if type(self._inner)._decode is not TokenizersBackend._decode:
+            return super().vocabulary
+        known = range(min(self.size, self._vocabulary_size))
+        texts = self._inner.backend_tokenizer.decode_batch(
+            [(*self._anchor, token) for token in known], skip_special_tokens=False
+        )
+        return [*map(self._bytes_after_anchor, known, texts), *[b""] * (self.size - len(known))]
+
+    @cached_property
+    def _template_shows_the_message(self) -> bool:
+        return self._encode_chat("a") != self._encode_chat("b")
+
+    def _encode_chat(self, text: str, template: str | None = None) -> list[int]:
+        tokens = self._inner.apply_chat_template(
+            [{"role": "user", "content": text}],
+            chat_template=template,
+            add_generation_prompt=True,
+            enable_thinking=False,
+            sanitize_control_tokens=True,
+            return_dict=False,
+            tokenizer_kwargs={"verbose": False},
+        )
+        return list(tokens)
+
     def _decode(self, tokens: list[int]) -> str:
         return str(self._inner.decode(tokens, clean_up_tokenization_spaces=False))
 
@@ -47,7 +83,10 @@ class HFTokenizer(Tokenizer):
         if token >= self._vocabulary_size:
             return b""
         # Decoded alone, a SentencePiece token loses its leading space.
-        text = self._decode([*self._anchor, token])[self._anchor_chars :]
+        return self._bytes_after_anchor(token, self._decode([*self._anchor, token]))
+
+    def _bytes_after_anchor(self, token: int, decoded: str) -> bytes:
+        text = decoded[self._anchor_chars :]
         if "\ufffd" not in text:
             return text.encode()
         # Part of a character, which only the token's name can tell.

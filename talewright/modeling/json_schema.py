@@ -1,0 +1,113 @@
+"""From a user's JSON Schema to the source of a grammar that llguidance compiles."""
+
+import json
+import math
+from collections.abc import Iterator, Mapping
+from fractions import Fraction
+from typing import Any
+
+MAX_SCHEMA_CHARS = 65_536
+MAX_SCHEMA_DEPTH = 64
+
+_MAX_EXACT_INTEGER = 2**53
+# Between two parts of a value: one space, or one line break and an indent.
+_WHITESPACE = r"\x20|\x0A[\x20\x09]{0,16}"
+_SCHEMAS_BY_NAME = {"properties", "patternProperties", "$defs", "definitions"}
+_PLAIN_DATA = {"const", "enum", "default", "examples"}
+
+
+def grammar_source(schema: Mapping[str, Any], decimal_places: int) -> str:
+    """Raises `ValueError`, with a clause that says what is wrong with the schema."""
+    root = _bounded_copy(schema)
+    for part in list(_subschemas(root)):
+        _refuse_what_would_not_validate(part)
+        _round_bounds_inwards(part, decimal_places)
+    # This replaces any options of the schema's own, which could switch its checks off.
+    root["x-guidance"] = {"whitespace_pattern": _WHITESPACE}
+    # Forcing allows only one split of a fixed text into tokens, which a ban or a rewind may rule
+    # out, and finds it with `encode`, which for SentencePiece adds a space.
+    return f'%llguidance {{"no_forcing": true}}\nstart: %json {json.dumps(root)}'
+
+
+def _bounded_copy(schema: Mapping[str, Any]) -> dict[str, Any]:
+    """Written out piece by piece, so that the work stops where the limit is passed."""
+    if not isinstance(schema, Mapping):
+        raise ValueError('it should be an object, such as {"type": "string"}')
+    encoder = json.JSONEncoder(
+        ensure_ascii=False, allow_nan=False, separators=(",", ":"), default=_as_dict
+    )
+    text, depth = "", 0
+    for piece in encoder.iterencode(schema):
+        text += piece
+        if len(text) > MAX_SCHEMA_CHARS:
+            raise ValueError(f"it is longer than {MAX_SCHEMA_CHARS:,} characters")
+        # An opening bracket starts a piece, and a closing one is a piece by itself.
+        depth += (piece[:1] in ("[", "{")) - (piece in ("]", "}", "[]", "{}"))
+        if depth > MAX_SCHEMA_DEPTH:
+            raise ValueError(f"it is nested more than {MAX_SCHEMA_DEPTH} levels deep")
+    return dict(json.loads(text))
+
+
+def _as_dict(value: object) -> dict[Any, Any]:
+    if isinstance(value, Mapping):
+        return dict(value)
+    raise ValueError(f"it holds a value of type {type(value).__name__}, which is not JSON")
+
+
+def _subschemas(value: Any) -> Iterator[dict[str, Any]]:
+    """Every object that may be a schema. A `$ref` can point to one under any keyword."""
+    if isinstance(value, list):
+        for item in value:
+            yield from _subschemas(item)
+    elif isinstance(value, dict):
+        yield value
+        for keyword, inner in value.items():
+            if keyword in _SCHEMAS_BY_NAME and isinstance(inner, dict):
+                yield from _subschemas(list(inner.values()))
+            elif keyword not in _PLAIN_DATA:
+                yield from _subschemas(inner)
+
+
+def _refuse_what_would_not_validate(schema: dict[str, Any]) -> None:
+    """llguidance accepts these, and may then write a value that breaks them."""
+    match schema.get("minProperties"), schema.get("required", []):
+        case int(fewest) | float(fewest), list(required) if fewest > len(required) + 1:
+            # A model could reach the count by writing one key twice.
+            raise ValueError("minProperties cannot be enforced. List the keys under required")
+    fixed = [abs(n) for n in _numbers([schema.get("const"), schema.get("enum")])]
+    floors = _numbers([schema.get("minimum"), schema.get("exclusiveMinimum")])
+    ceilings = _numbers([schema.get("maximum"), schema.get("exclusiveMaximum")])
+    if max([0, *fixed, *floors, *(-n for n in ceilings)]) >= _MAX_EXACT_INTEGER:
+        raise ValueError("it calls for a number of 2^53 or more, which would be rounded")
+
+
+def _numbers(value: Any) -> Iterator[float]:
+    if isinstance(value, list | dict):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _numbers(item)
+    elif isinstance(value, int | float):
+        yield value
+
+
+def _round_bounds_inwards(schema: dict[str, Any], decimal_places: int) -> None:
+    """Leave no number that can be begun but not ended, such as 0.000 where it must exceed 0."""
+    if "const" in schema or "enum" in schema:
+        return
+    scale = 10**decimal_places
+    low = _first_step(schema.get("minimum"), schema.get("exclusiveMinimum"), scale)
+    high = -_first_step(schema.get("maximum"), schema.get("exclusiveMaximum"), -scale)
+    # A range that lies between two steps is left as it is, and gets the digits that it needs.
+    if low <= high:
+        bounds = {"minimum": low / scale, "maximum": high / scale}
+        schema |= {keyword: bound for keyword, bound in bounds.items() if math.isfinite(bound)}
+
+
+def _first_step(inclusive: object, exclusive: object, scale: int) -> float:
+    """The least integer that meets both bounds once they are multiplied by `scale`."""
+    steps = [-math.inf]
+    # By way of `str`, since the float 0.001 is a little more than a thousandth.
+    if type(inclusive) in (int, float):
+        steps.append(math.ceil(Fraction(str(inclusive)) * scale))
+    if type(exclusive) in (int, float):
+        steps.append(math.floor(Fraction(str(exclusive)) * scale) + 1)
+    return max(steps)

@@ -1,0 +1,57 @@
+"""Limits on how a JSON value is written, which no schema can state."""
+
+import re
+from collections.abc import Sequence
+
+# As many as a double holds exactly, so that Lua and JavaScript read the number that was written.
+MAX_DIGITS = 15
+# Two keep every number finite.
+MAX_EXPONENT_DIGITS = 2
+
+_STRING = re.compile(rb'"(?:[^"\\]|\\.)*+(?:"|(?P<open>\\?)\Z)')
+_END_OF_NUMBER = re.compile(rb"(?:\.|[eE][+-]?)?\d*\Z")
+_MAY_OFFEND = re.compile(rb"[\d.]|\\u|^u")
+_DIGITS_TO_ZERO = bytes.maketrans(b"123456789", b"000000000")
+
+
+class Spelling:
+    """Finds the tokens that would make a number too long, or begin a `\\u` escape.
+
+    llguidance keeps that escape for control characters, so a model that begins `\\u00e9` could
+    not end it. In a key it can also spell a property a second time, with a value of another type.
+    """
+
+    def __init__(self, vocabulary: Sequence[bytes], decimal_places: int) -> None:
+        self._suspects = {
+            token: data for token, data in enumerate(vocabulary) if _MAY_OFFEND.search(data)
+        }
+        self._offenders: dict[bytes, list[int]] = {}
+        parts = [
+            r'"(?:[^"\\]|\\[^u])*+(?:"|\\?\Z)',
+            rf"\d{{1,{MAX_DIGITS}}}(?!\d)",
+            rf"[eE][+-]?+\d{{0,{MAX_EXPONENT_DIGITS}}}(?!\d)",
+            r'[^"\d.eE]',
+        ]
+        if decimal_places:
+            parts.append(rf"\.\d{{0,{decimal_places}}}(?!\d)")
+        self._well_spelt = re.compile(f"(?:{'|'.join(parts)})*+".encode())
+
+    def offenders(self, text: bytes) -> list[int]:
+        """The tokens that must not follow `text`, which is the beginning of a JSON value."""
+        tail = _tail(text)
+        if tail not in self._offenders:
+            self._offenders[tail] = [
+                token
+                for token, data in self._suspects.items()
+                if not self._well_spelt.fullmatch(tail + data)
+            ]
+        return self._offenders[tail]
+
+
+def _tail(text: bytes) -> bytes:
+    """One of a few short texts, after which the same tokens offend as after `text`."""
+    for string in _STRING.finditer(text):
+        if string["open"] is not None:
+            return b'"' + string["open"]
+    number = _END_OF_NUMBER.search(text[-(MAX_DIGITS + 1) :])
+    return number[0].translate(_DIGITS_TO_ZERO) if number else b""
