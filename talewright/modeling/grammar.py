@@ -11,8 +11,8 @@ from llguidance import LLMatcher, LLParserLimits, LLTokenizer, TokenizerWrapper
 from numpy.typing import NDArray
 
 from talewright.errors import TalewrightError
-from talewright.modeling.json_schema import grammar_source
-from talewright.modeling.json_spelling import MAX_DIGITS, Spelling
+from talewright.modeling.json_schema import MAX_DECIMAL_PLACES, grammar_source
+from talewright.modeling.json_spelling import Spelling
 from talewright.modeling.tokenizer import Tokenizer
 
 # llguidance's trie cannot hold a token of more than about a thousand bytes.
@@ -35,9 +35,9 @@ class Grammar:
     def from_json_schema(
         cls, schema: Mapping[str, Any], tokenizer: Tokenizer, *, decimal_places: int = 3
     ) -> Self:
-        if not 0 <= decimal_places <= MAX_DIGITS:
+        if not 0 <= decimal_places <= MAX_DECIMAL_PLACES:
             raise GrammarError(
-                f"decimal_places should be from 0 to {MAX_DIGITS}, not {decimal_places}."
+                f"decimal_places should be from 0 to {MAX_DECIMAL_PLACES}, not {decimal_places}."
             )
         try:
             source = grammar_source(schema, decimal_places)

@@ -8,6 +8,8 @@ from typing import Any
 
 MAX_SCHEMA_CHARS = 65_536
 MAX_SCHEMA_DEPTH = 64
+# llguidance joins a step such as 0.001 with the schema's own `multipleOf` in 32 bits.
+MAX_DECIMAL_PLACES = 6
 
 _MAX_EXACT_INTEGER = 2**53
 # Between two parts of a value: one space, or one line break and an indent.
@@ -100,6 +102,11 @@ def _round_bounds_inwards(schema: dict[str, Any], decimal_places: int) -> None:
     if low <= high:
         bounds = {"minimum": low / scale, "maximum": high / scale}
         schema |= {keyword: bound for keyword, bound in bounds.items() if math.isfinite(bound)}
+    # In a range, llguidance cannot end at -0.500 and would ask for another digit. Its check that
+    # a multiple exists is inexact, and needs a step to spare on each side.
+    bounded = math.isfinite(low) or math.isfinite(high)
+    if bounded and low < 0 and high - low >= 2 and schema.get("type") != "integer":
+        schema.setdefault("multipleOf", 1 / scale)
 
 
 def _first_step(inclusive: object, exclusive: object, scale: int) -> float:

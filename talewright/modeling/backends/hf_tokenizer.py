@@ -64,6 +64,15 @@ class HFTokenizer(Tokenizer):
         return self._encode_chat("a") != self._encode_chat("b")
 
     def _encode_chat(self, text: str, template: str | None = None) -> list[int]:
+        try:
+            return self._apply_template(text, template)
+        except ValueError:
+            # A Unigram model finds its markers even in plain text, unless they are pulled apart.
+            for marker in self.control_tokens.values():
+                text = text.replace(marker, f"{marker[0]} {marker[1:]}")
+            return self._apply_template(text, template)
+
+    def _apply_template(self, text: str, template: str | None) -> list[int]:
         tokens = self._inner.apply_chat_template(
             [{"role": "user", "content": text}],
             chat_template=template,
