@@ -1,25 +1,34 @@
 """Every setting, under the name that it has in the API."""
 
-from typing import Annotated, Literal
+from typing import Literal
 
 from pydantic import Field
 
 from talewright.modeling.gen_state import MAX_SEQUENCES
 from talewright.modeling.samplers import SamplerSettings
 from talewright.story.settings import FormatSettings, StorySettings
-from talewright.validation import Phrase
+from talewright.validation import Phrase, Validated
 
 GenMode = Literal["standard", "until_newline", "until_sentence_end", "forever", "until_eos"]
-TokenCount = Annotated[int, Field(ge=1, le=2**24)]
 
+MAX_TOKENS = 2**24
 RANDOM_SEED = -1
 
 
-class Preferences(SamplerSettings, FormatSettings):
+class ScriptLimits(Validated):
+    script_genmod_seconds: float = Field(5.0, ge=0.1, le=3600)
+    """For the hooks that run at every token."""
+    script_hook_seconds: float = Field(30.0, ge=0.1, le=3600)
+    script_memory_mb: int = Field(256, ge=16, le=65536)
+    script_ask_calls: int = Field(16, ge=0, le=1000)
+    script_ask_tokens: int = Field(2048, ge=0, le=2**20)
+
+
+class Preferences(SamplerSettings, FormatSettings, ScriptLimits):
     """The settings that all stories share."""
 
-    max_length: TokenCount = 200
-    max_context_length: TokenCount = 2048
+    max_length: int = Field(200, ge=0, le=MAX_TOKENS)
+    max_context_length: int = Field(2048, ge=1, le=MAX_TOKENS)
     n: int = Field(1, ge=1, le=MAX_SEQUENCES)
     gen_mode: GenMode = "standard"
     stop_sequence: list[Phrase] = Field([], max_length=256)

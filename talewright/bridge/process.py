@@ -2,17 +2,20 @@
 
 import multiprocessing
 import time
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from threading import Event
 from typing import Any
 
 import numpy as np
 
 from talewright.bridge import worker
+from talewright.bridge.errors import ScriptError, ScriptInterruptedError
 from talewright.modeling.gen_state import MAX_SEQUENCES
 
 ABORT_CHECK_SECONDS = 0.05
+# What a hook has left once the writer has pressed Stop: enough for an outmod to put things back.
+ABORT_GRACE_SECONDS = 0.5
 
 Answer = Callable[[str, list[Any]], object]
 
@@ -20,51 +23,60 @@ Answer = Callable[[str, list[Any]], object]
 _spawn = multiprocessing.get_context("spawn")
 
 
-@dataclass(frozen=True)
-class Limits:
-    genmod_seconds: float = 5
-    hook_seconds: float = 30
-    """For loading, inmod and outmod."""
-    abort_seconds: float = 1
-    """What a hook has left once the writer has pressed Stop."""
-    memory_bytes: int = 256 << 20
+class Deadline:
+    def __init__(self, what: str, seconds: float, abort: Event) -> None:
+        self._what = what
+        self._seconds = seconds
+        self._abort = abort
+        self._began = time.monotonic()
+        self._aborted_after: float | None = None
 
+    @property
+    def elapsed(self) -> float:
+        return time.monotonic() - self._began
 
-class ScriptError(Exception):
-    """The script cannot go on."""
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """For work that is done on the script's behalf, and is bounded by other means."""
+        elapsed = self.elapsed
+        try:
+            yield
+        finally:
+            self._began = time.monotonic() - elapsed
 
-
-class ScriptInterruptedError(ScriptError):
-    """An abort cut the script off. It may be sound, and only slow."""
-
-
-class RequestError(Exception):
-    """The script misused the API. This becomes a Lua error, which it may catch."""
+    def check(self) -> None:
+        if self.elapsed > self._seconds:
+            raise ScriptError(f"{self._what} ran for more than {self._seconds:g} s")
+        if self._abort.is_set():
+            self._aborted_after = self._aborted_after or self.elapsed
+            if self.elapsed > self._aborted_after + ABORT_GRACE_SECONDS:
+                raise ScriptInterruptedError
 
 
 class ScriptProcess:
-    def __init__(self, logits_width: int, limits: Limits) -> None:
+    def __init__(self, logits_width: int, memory_mb: int) -> None:
         memory = _spawn.RawArray("f", MAX_SEQUENCES * logits_width)
+        self._shared = worker.Shared(memory, logits_width, _spawn.RawValue("i"))
         self.logits = np.ctypeslib.as_array(memory).reshape(MAX_SEQUENCES, logits_width)
         """Memory that the child can see too."""
-        self._limits = limits
         self._connection, childs_end = _spawn.Pipe()
         self._process = _spawn.Process(
-            target=worker.serve,
-            args=(childs_end, memory, logits_width, limits.memory_bytes),
-            daemon=True,
+            target=worker.serve, args=(childs_end, self._shared, memory_mb), daemon=True
         )
         self._process.start()
         childs_end.close()
 
+    @property
+    def line(self) -> int | None:
+        """Where in its file the script was last seen."""
+        return self._shared.line.value or None
+
     def call(
-        self, command: str, arguments: list[object], answer: Answer, abort: Event
-    ) -> dict[bytes, Any]:
+        self, command: str, arguments: list[object], answer: Answer, deadline: Deadline
+    ) -> dict[str, Any]:
         """Run a command in the child, while `answer` serves the script's requests."""
-        seconds = self._limits.genmod_seconds if command == "genmod" else self._limits.hook_seconds
-        deadline = _Deadline(command, seconds, abort, self._limits.abort_seconds)
         try:
-            self._connection.send((command.encode(), *arguments))
+            self._connection.send((command, *arguments))
             while True:
                 deadline.check()
                 if not self._connection.poll(ABORT_CHECK_SECONDS):
@@ -73,11 +85,11 @@ class ScriptProcess:
                 if kind == "done":
                     return dict(content)
                 if kind == "failed":
-                    raise ScriptError(content[:2000].decode(errors="replace"))
+                    raise ScriptError(content)
                 try:
                     self._connection.send((True, answer(kind, content)))
-                except RequestError as error:
-                    self._connection.send((False, str(error).encode()))
+                except ScriptError as error:
+                    self._connection.send((False, str(error)))
         except (EOFError, OSError):
             raise ScriptError("its process ended unexpectedly") from None
 
@@ -85,21 +97,3 @@ class ScriptProcess:
         self._process.kill()
         self._process.join()
         self._connection.close()
-
-
-class _Deadline:
-    def __init__(self, command: str, seconds: float, abort: Event, abort_seconds: float) -> None:
-        self._overrun = f"{command} ran for more than {seconds:g} s"
-        self._at = time.monotonic() + seconds
-        self._abort = abort
-        self._abort_seconds = abort_seconds
-        self._aborted_at: float | None = None
-
-    def check(self) -> None:
-        now = time.monotonic()
-        if now > self._at:
-            raise ScriptError(self._overrun)
-        if self._abort.is_set():
-            self._aborted_at = self._aborted_at or now
-            if now > self._aborted_at + self._abort_seconds:
-                raise ScriptInterruptedError

@@ -1,82 +1,97 @@
-"""A userscript: its file, and the process that runs it."""
+"""A userscript or a corescript: its files, and the process that runs it."""
 
-import codecs
 import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
-from threading import Event
-from typing import NamedTuple
 
-from talewright.bridge.process import Answer, Limits, ScriptError, ScriptProcess
-
-MAX_SOURCE_BYTES = 10 << 20
-
-_HEADER = re.compile(r"--\[\[(?P<block>.*?)\]\]|--(?P<line>[^\n]*)", re.DOTALL)
+from talewright.bridge.data import Option, Scalar, ScriptData
+from talewright.bridge.journal import Journal, printable
+from talewright.bridge.process import ScriptProcess
+from talewright.bridge.sources import Stamp, stamp
 
 
-class Header(NamedTuple):
-    title: str
-    description: str
-
-
-def read_source(path: Path) -> bytes:
-    try:
-        with path.open("rb") as file:
-            source = file.read(MAX_SOURCE_BYTES + 1)
-    except OSError as error:
-        raise ScriptError(f"it could not be read ({error.strerror})") from error
-    if len(source) > MAX_SOURCE_BYTES:
-        raise ScriptError(f"it is larger than {MAX_SOURCE_BYTES >> 20} MB")
-    if source.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        raise ScriptError("it was saved as UTF-16, and Lua reads UTF-8")
-    return source.removeprefix(codecs.BOM_UTF8)
-
-
-def read_header(path: Path) -> Header:
-    """The comment on line 1 is the title, and those directly below it are the description."""
-    try:
-        source = read_source(path)[:10_000].decode(errors="replace").replace("\r\n", "\n")
-    except ScriptError:
-        source = ""
-    lines: list[str] = []
-    offset = 0
-    while comment := _HEADER.match(source, offset):
-        lines += [
-            line.strip("- \t") for line in (comment["block"] or comment["line"] or "").split("\n")
-        ]
-        offset = comment.end() + 1
-    title, *description = lines or [""]
-    return Header(title or path.name, " ".join(filter(None, description)))
-
-
+@dataclass(eq=False)
 class Script:
     """Its Lua variables last for as long as its process does."""
 
-    def __init__(self, path: Path, limits: Limits) -> None:
-        self.path = path
-        self.hooks: frozenset[str] = frozenset()
-        """The hooks that it defines. Empty while it is not running."""
-        self.error: str | None = None
-        """Why it was disabled."""
-        self._limits = limits
+    id: str
+    key: str
+    """The name under which stories keep its data, and the preferences its options."""
+    path: Path
+    config_path: Path
+    own_modules: Path
+    is_core: bool = False
+    chosen_options: Mapping[str, Scalar] = field(default_factory=dict)
+    wants_reload: bool = False
+    """Any thread may set this. The engine's thread obeys it."""
+
+    # What loading it has shown.
+    hooks: frozenset[str] = frozenset()
+    uses_talewright: bool = False
+    options: list[Option] = field(default_factory=list)
+    initial_data: ScriptData = field(default_factory=ScriptData)
+    """What its top level left, for a story in which it has not yet run."""
+
+    error: str | None = None
+    """Why it was disabled."""
+    error_line: int | None = None
+    is_config_open: bool = False
+    idle_settings: dict[str, bool] = field(default_factory=dict)
+    """What it wrote to the settings of KoboldAI that have no counterpart here."""
+
+    def __post_init__(self) -> None:
+        self.journal = Journal(self.path.name)
         self._process: ScriptProcess | None = None
+        self._stamps: dict[Path, Stamp] = {}
+        self._memory_mb = 0
 
     @property
-    def awaits_start(self) -> bool:
-        return self._process is None and self.error is None
+    def is_running(self) -> bool:
+        return self._process is not None
 
     @property
     def process(self) -> ScriptProcess:
         assert self._process, "The script has not been started."
         return self._process
 
-    def start(self, logits_width: int, members: object, answer: Answer, abort: Event) -> None:
-        """Run the top level of the file in a new process."""
-        arguments = [members, self.path.name.encode(errors="replace"), read_source(self.path)]
-        self._process = ScriptProcess(logits_width, self._limits)
-        defined = self._process.call("load", arguments, answer, abort)
-        self.hooks = frozenset(hook.decode() for hook, exists in defined.items() if exists)
+    def needs_start(self, memory_mb: int) -> bool:
+        """It is new, an abort cut it off, or something that it started from has changed."""
+        return (
+            self.wants_reload
+            or not (self.is_running or self.error)
+            or memory_mb != self._memory_mb
+            or any(stamp(path) != seen for path, seen in self._stamps.items())
+        )
+
+    def depend_on(self, path: Path) -> None:
+        """Reload when this file differs from what it is now."""
+        self._stamps[path] = stamp(path)
+
+    def start(self, logits_width: int, memory_mb: int) -> None:
+        """A new process, with nothing in it yet."""
+        self.stop()
+        self.wants_reload, self.error, self.error_line = False, None, None
+        self.idle_settings = {}
+        self._stamps, self._memory_mb = {}, memory_mb
+        self.depend_on(self.path)
+        self._process = ScriptProcess(logits_width, memory_mb)
+
+    def disable(self, problem: str) -> str:
+        """Returns the message for the writer, which begins with the file and the line."""
+        name, line = self.path.name, self.process.line
+        self.stop()
+        if named := re.match(rf"{re.escape(name)}:(\d{{1,9}}): ", problem):
+            line, problem = int(named[1]), problem[named.end() :]
+        place = f"{name}:{line}" if line else name
+        self.error_line = line
+        self.error = (
+            f"{place}: {printable(problem).rstrip('.')}. "
+            "The script is disabled until you change or reload it."
+        )
+        return self.error
 
     def stop(self) -> None:
         if self._process:
             self._process.kill()
-        self._process, self.hooks = None, frozenset()
+        self._process, self.hooks, self.is_config_open = None, frozenset(), False

@@ -1,31 +1,42 @@
 """The child process that holds one script. It imports Lua and little else, to start quickly.
 
 The server sends a command, and answers the script's requests until `done` or `failed` comes back.
-Strings cross as bytes, which is what they are to Lua.
 """
 
 import os
 import signal
-from array import array
+import struct
+from functools import cached_property
 from importlib.resources import files
 from multiprocessing import parent_process
 from multiprocessing.connection import Connection
 from threading import Thread
-from typing import Any
+from typing import Any, NamedTuple
 
 from lupa import lua54
 
-MAX_NESTING = 4
-MAX_EXPORT_BYTES = 64 << 20
+from talewright.bridge.values import Export, to_lua, whole_numbers
+
+Answer = tuple[bool, object]
+"""What Lua gets from Python: (true, a value) or (false, a message), and never a Python object."""
 
 
-def serve(connection: Connection, shared_logits: Any, width: int, memory_bytes: int) -> None:
+class Shared(NamedTuple):
+    """Memory that the server and the child both see."""
+
+    logits: Any
+    width: int
+    line: Any
+    """The line of the script that was last seen running, or 0."""
+
+
+def serve(connection: Connection, shared: Shared, memory_mb: int) -> None:
     # Ctrl-C and a closing terminal reach the whole group, while there is still an outmod to run.
     for number in signal.Signals:
         if number.name in ("SIGINT", "SIGHUP"):
             signal.signal(number, signal.SIG_IGN)
     Thread(target=_exit_with_parent, daemon=True).start()
-    worker = _Worker(connection, shared_logits, width, memory_bytes)
+    worker = _Worker(connection, shared, memory_mb)
     try:
         while True:
             connection.send(worker.obey(*connection.recv()))
@@ -42,90 +53,88 @@ def _exit_with_parent() -> None:
 
 
 class _Worker:
-    def __init__(
-        self, connection: Connection, shared_logits: Any, width: int, memory_bytes: int
-    ) -> None:
+    def __init__(self, connection: Connection, shared: Shared, memory_mb: int) -> None:
         self._connection = connection
-        self._logits = memoryview(shared_logits).cast("B").cast("f")
-        self._width = width
-        self._memory_bytes = memory_bytes
+        self._shared = shared
+        self._logits = memoryview(shared.logits).cast("B").cast("f")
+        self._memory_mb = memory_mb
         self._lua = lua54.LuaRuntime(
             encoding=None,
             register_eval=False,
             register_builtins=False,
             unpack_returned_tuples=True,
             attribute_filter=_refuse_attribute,
-            max_memory=memory_bytes,
+            max_memory=memory_mb << 20,
         )
-        preload = self._lua.eval("package.preload")
-        for module in ("sandbox", "logits", "kobold", "runner"):
-            source = files("talewright.bridge").joinpath("lua", f"{module}.lua").read_bytes()
-            preload[module.encode()] = self._lua.compile(source, name="=talewright")
-        start = self._lua.eval("(require 'runner')")
-        self._commands = start(self._request, self._read_row)
+        host = {
+            b"request": self._request,
+            b"decode": self._decode,
+            b"read_row": self._read_row,
+            b"write_cells": self._write_cells,
+            b"note_line": self._note_line,
+            b"lift_memory_limit": self._lift_memory_limit,
+        }
+        package = self._lua.eval("package")
+        package[b"loaded"][b"host"] = self._lua.table_from(host)
+        for module in files("talewright.bridge").joinpath("lua").iterdir():
+            chunk = self._lua.compile(module.read_bytes(), name="=talewright")
+            package[b"preload"][module.name.removesuffix(".lua").encode()] = chunk
+        self._commands = self._lua.eval("(require 'runner')")
 
-    def obey(self, command: bytes, *arguments: object) -> tuple[str, object]:
+    def obey(self, command: str, *arguments: object) -> tuple[str, object]:
         try:
-            succeeded, result = self._commands[command](*map(self._to_lua, arguments))
+            run = self._commands[command.encode()]
+            succeeded, result = run(*(to_lua(self._lua, one) for one in arguments))
             if succeeded:
-                self._write_logits(result[b"logits"] or {})
-                result[b"logits"] = None
-                return "done", _Export().copy(result)
+                return "done", Export().copy(result) or {}
+            problem = result[:2000].decode(errors="replace")
         except (lua54.LuaMemoryError, MemoryError):
-            result = b"not enough memory"
+            problem = "not enough memory"
         except (lua54.LuaError, ValueError) as error:
-            result = str(error).encode()
-        if result.endswith(b"not enough memory"):
-            result = b"it used more than its %d MB of memory" % (self._memory_bytes >> 20)
-        return "failed", result
+            problem = str(error)
+        if problem.endswith("not enough memory"):
+            problem = f"it used more than its {self._memory_mb} MB of memory"
+        return "failed", problem
 
-    def _request(self, name: bytes, *arguments: object) -> tuple[bool, object]:
-        """Ask the server. Lua gets (true, answer) or (false, message), never a Python object."""
+    def _request(self, name: bytes, *arguments: object) -> Answer:
         try:
-            self._connection.send((name.decode(), list(map(_Export().copy, arguments))))
+            self._connection.send((name.decode(), list(map(Export().copy, arguments))))
         except ValueError as error:
             return False, str(error).encode()
         succeeded, answer = self._connection.recv()
-        return succeeded, self._to_lua(answer)
+        return succeeded, to_lua(self._lua, answer)
 
-    def _read_row(self, row: int) -> bytes:
-        return self._logits[(row - 1) * self._width : row * self._width].tobytes()
+    @cached_property
+    def _vocabulary(self) -> list[bytes]:
+        self._connection.send(("basics.vocabulary", []))
+        return list(self._connection.recv()[1])
 
-    def _write_logits(self, cells_by_row: Any) -> None:
-        for row, cells in cells_by_row.items():
-            before_row = (row - 1) * self._width - 1
-            # An array rounds what is too large for a float to infinity, where a memoryview raises.
-            for column, value in zip(cells.keys(), array("f", cells.values()), strict=True):
-                self._logits[before_row + column] = value
+    def _decode(self, tokens: Any = None) -> Answer:
+        """Done here, since scripts decode every id of the vocabulary, one at a time."""
+        try:
+            ids = whole_numbers(Export().copy(tokens))
+        except ValueError:
+            return False, b"kobold.decode takes a token id, or an array of them"
+        vocabulary = self._vocabulary
+        text = b"".join(vocabulary[one] for one in ids if 0 <= one < len(vocabulary))
+        return True, text.decode(errors="replace").encode()
 
-    def _to_lua(self, value: object) -> object:
-        is_table = isinstance(value, list | dict)
-        return self._lua.table_from(value, recursive=True) if is_table else value
+    def _read_row(self, row: int) -> Answer:
+        width = self._shared.width
+        return True, self._logits[(row - 1) * width : row * width].tobytes()
 
+    def _write_cells(self, row: int, cells: bytes) -> Answer:
+        logits, before_row = self._logits, (row - 1) * self._shared.width - 1
+        for column, value in struct.iter_unpack("if", cells):
+            logits[before_row + column] = value
+        return True, None
 
-class _Export:
-    """Copies plain values out of Lua. A table with the keys 1 to n becomes a list."""
+    def _note_line(self, line: int) -> None:
+        self._shared.line.value = line
 
-    def __init__(self) -> None:
-        # One string or table can stand in a table many times, and would be copied for each.
-        self._bytes_left = MAX_EXPORT_BYTES
-
-    def copy(self, value: Any, depth: int = 0) -> object:
-        self._bytes_left -= 32 + (len(value) if isinstance(value, bytes) else 0)
-        if self._bytes_left < 0 or depth > MAX_NESTING:
-            raise ValueError("this value is too large, or nested too deeply")
-        kind = lua54.lua_type(value)
-        if kind is None:
-            return value
-        if kind != "table":
-            raise ValueError(f"a {kind} cannot be used here")
-        items = {}
-        for key, item in value.items():
-            if lua54.lua_type(key):
-                raise ValueError("this table may only have numbers and strings as its keys")
-            items[self.copy(key)] = self.copy(item, depth + 1)
-        indexes = range(1, len(items) + 1)
-        return [items[index] for index in indexes] if items.keys() == set(indexes) else items
+    def _lift_memory_limit(self) -> None:
+        """Once the script has failed, so that there is room to say where."""
+        self._lua.set_max_memory((2 * self._memory_mb) << 20)
 
 
 def _refuse_attribute(*_: object) -> str:

@@ -2,13 +2,16 @@
 
 from collections.abc import Callable
 from dataclasses import asdict
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
 from flask_socketio import SocketIO, emit
-from pydantic import ValidationError
+from pydantic import Field, ValidationError
 
+from talewright.bridge.data import Scalar
+from talewright.bridge.sources import MAX_FILE_BYTES
 from talewright.session import events
 from talewright.session.engine import expected
+from talewright.session.script_folder import Part
 from talewright.session.session import Session
 from talewright.story.lore import Entry
 from talewright.validation import Phrase, RowId, Text, Validated, explain
@@ -22,6 +25,9 @@ EVENT_NAMES: dict[type[events.Event], str] = {
     events.SettingsChanged: "settings",
     events.LoreChanged: "lore",
     events.ScriptsChanged: "scripts",
+    events.ScriptPrinted: "script_log",
+    events.ScriptTimed: "script_times",
+    events.PanelsChanged: "panels",
     events.ModelChanged: "model",
     events.TurnStarted: "start",
     events.Token: "token",
@@ -65,9 +71,35 @@ class EntryChanges(EntryChoice):
     values: dict[Phrase, Any]
 
 
-class ScriptSwitch(Validated):
+class Named(Validated):
+    name: Phrase
+
+
+class FolderName(Named):
+    uid: RowId
+
+
+class ScriptChoice(Validated):
     id: Text
+
+
+class ScriptSwitch(ScriptChoice):
     enabled: bool
+
+
+class ScriptOrder(Validated):
+    ids: list[Text]
+
+
+class ScriptOption(ScriptChoice):
+    name: Phrase
+    value: Scalar
+
+
+class ScriptFile(ScriptChoice):
+    part: Part
+    text: Annotated[str, Field(max_length=MAX_FILE_BYTES)]
+    revision: Phrase | None = None
 
 
 def connect_sockets(socketio: SocketIO, session: Session) -> None:
@@ -84,7 +116,7 @@ def connect_sockets(socketio: SocketIO, session: Session) -> None:
     socketio.server.on("*", refuse_unknown)
 
     def command(
-        name: str, shape: type[Payload], act: Callable[[Payload], int | None], returns: str = ""
+        name: str, shape: type[Payload], act: Callable[[Payload], object], returns: str = ""
     ) -> None:
         def handle(payload: object = None, *_: object) -> dict[str, object]:
             try:
@@ -115,8 +147,24 @@ def connect_sockets(socketio: SocketIO, session: Session) -> None:
     command("add_entry", Entry, session.add_entry, "uid")
     command("change_entry", EntryChanges, lambda it: session.change_entry(it.uid, it.values))
     command("delete_entry", EntryChoice, lambda it: session.delete_entry(it.uid))
-    command(
-        "switch_script", ScriptSwitch, lambda it: session.switch_script(it.id, enabled=it.enabled)
-    )
+    command("add_folder", Named, lambda it: session.add_folder(it.name), "uid")
+    command("rename_folder", FolderName, lambda it: session.rename_folder(it.uid, it.name))
+    command("delete_folder", EntryChoice, lambda it: session.delete_folder(it.uid))
     command("cancel_load", Validated, lambda _: session.cancel_load())
     command("load_again", Validated, lambda _: session.load_again())
+
+    scripts = session.scripts
+    command("switch_script", ScriptSwitch, lambda it: scripts.switch(it.id, enabled=it.enabled))
+    command("order_scripts", ScriptOrder, lambda it: scripts.order(it.ids))
+    command("reload_script", ScriptChoice, lambda it: scripts.reload(it.id))
+    command(
+        "set_script_option", ScriptOption, lambda it: scripts.set_option(it.id, it.name, it.value)
+    )
+    command("new_script", Named, lambda it: scripts.create(it.name), "id")
+    command("read_script", ScriptChoice, lambda it: asdict(scripts.read(it.id)), "script")
+    command(
+        "save_script",
+        ScriptFile,
+        lambda it: scripts.save(it.id, it.part, it.text, it.revision),
+        "revision",
+    )

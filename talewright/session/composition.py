@@ -1,8 +1,7 @@
 """Where story and model meet: one generation, from a text to its finished outputs."""
 
 import secrets
-from collections.abc import Callable, Iterator, Sequence, Set
-from functools import cache
+from collections.abc import Callable, Iterator, Set
 from threading import Event
 
 from talewright.bridge.hooks import Hooks
@@ -23,35 +22,32 @@ from talewright.modeling.tokenizer import Tokenizer
 from talewright.session.engine import expected
 from talewright.session.events import Output, Result
 from talewright.settings import RANDOM_SEED, Settings
-from talewright.story.lore import Lorebook, LoreWatch
-from talewright.story.planner import Plan, plan_classic, plan_plain
+from talewright.story.lore import LoreWatch
+from talewright.story.planner import Plan, plan_plain
 
 
 class Composition:
     def __init__(
         self,
         context_cache: ContextCache,
-        window: int,
         settings: Settings,
         hooks: Hooks,
         abort: Event,
-        chunks: Sequence[str],
-        lore: Lorebook,
         *,
         is_bare_prompt: bool = False,
     ) -> None:
-        tokenizer = context_cache.model.tokenizer
+        """`settings` are those at the start. Scripts may change the scene's as it goes."""
+        self._scene = hooks.scene
+        tokenizer, window = self._scene.tokenizer, self._scene.window(settings)
         # Reading in other pieces changes the rounding, so an exact repeat starts from nothing.
         exact = settings.sampler_full_determinism
         self._cache = ContextCache(context_cache.model) if exact else context_cache
         self._settings = settings
         self._hooks = hooks
-        self._chunks = chunks
-        self._lore = lore
         self._is_bare_prompt = is_bare_prompt
-        self._count = cache(tokenizer.count)
         self._contexts: dict[object, tuple[Plan, list[int]]] = {}
         self._plans: dict[int, Plan] = {}
+        self._watch: LoreWatch | None = None
         self.error: TalewrightError | None = None
         is_open_ended = settings.gen_mode in ("forever", "until_eos")
         is_random = settings.sampler_seed == RANDOM_SEED
@@ -69,7 +65,7 @@ class Composition:
 
     def run(self, format_output: Callable[[str, FinishReason | None], str]) -> Iterator[TextEvent]:
         """Tokens, outmod, formatting. However it ends, each sequence keeps the text that it has."""
-        if self._hooks.halted:
+        if self._scene.is_halted:
             self.state.finish_running(FinishReason.SCRIPT)
         else:
             yield from self._generate()
@@ -89,7 +85,7 @@ class Composition:
             ],
             prompt_tokens=len(self.state.sequences[0].context),
             evaluated_tokens=self.state.evaluated_tokens,
-            lore=list(dict.fromkeys(uid for plan in plans for uid in plan.lore)),
+            lore=list(dict.fromkeys(uid for plan in plans for uid in plan.lore if uid > 0)),
             warnings=list(dict.fromkeys(warning for plan in plans for warning in plan.warnings)),
             error=str(self.error) if self.error else None,
         )
@@ -116,41 +112,43 @@ class Composition:
             yield SingleLineStopper(keep_break=not settings.singleline)
         if settings.gen_mode == "until_sentence_end":
             yield SentenceStopper()
-        if settings.dynamicscan and self._lore.entries:
-            plan, _ = self._context(frozenset())
-            preceding = next(filter(None, reversed(self._chunks)), "")
-            yield WorldInfoStopper(LoreWatch(self._lore, preceding, plan.keys_found).fired)
+        yield from self._hooks.stoppers()
+        yield WorldInfoStopper(self._fired_lore)
         yield CoreStopper()
 
+    def _fired_lore(self, text: str, new_from: int) -> Set[int]:
+        scene = self._scene
+        if not (scene.settings.dynamicscan and scene.lore.entries):
+            return set()
+        if self._watch is None or self._watch.book is not scene.lore:
+            plan, _ = self._context(frozenset())
+            preceding = next(filter(None, reversed(scene.chunks)), "")
+            self._watch, new_from = LoreWatch(scene.lore, preceding, plan.keys_found), 0
+        return self._watch.fired(text, new_from)
+
     def _build_context(self, sequence: SequenceState) -> list[int]:
+        self.state.window = self._scene.window(self._scene.settings)
         self._plans[sequence.index], tokens = self._context(frozenset(sequence.lore_seen))
         return tokens
 
     def _context(self, written_lore: Set[int]) -> tuple[Plan, list[int]]:
-        """Candidates mostly want the same context, and scripts often write what was there."""
-        changes = self._hooks.setting_changes
-        key = (written_lore, *changes.items())
+        """Candidates mostly want the same context."""
+        key = (written_lore, self._scene.version)
         if key not in self._contexts:
             if len(self._contexts) > self._settings.n:
                 self._contexts.clear()
-            self._contexts[key] = self._plan(self._settings.changed(changes), sorted(written_lore))
+            self._contexts[key] = self._plan(written_lore)
         return self._contexts[key]
 
-    def _plan(self, settings: Settings, written_lore: list[int]) -> tuple[Plan, list[int]]:
-        tokenizer = self.state.tokenizer
-        max_tokens = self.state.window - settings.max_length
-        if self._is_bare_prompt and not (settings.memory or settings.authors_note):
-            plan = plan_plain(self._chunks[-1], max_tokens)
-            return plan, tokenizer.encode_context(plan.text, max_tokens)
-        budget = room = max_tokens - tokenizer.wants_start
-        while True:
-            plan = plan_classic(
-                self._chunks, settings, self._lore, self._count, budget, written_lore
-            )
-            # The spans were counted apart. Where they meet, they can take a token more.
-            budget -= (excess := tokenizer.count(plan.text) - room)
-            if excess <= 0 or budget < 1:
-                return plan, tokenizer.encode_context(plan.text, max_tokens)
+    def _plan(self, written_lore: Set[int]) -> tuple[Plan, list[int]]:
+        scene, settings = self._scene, self._scene.settings
+        max_tokens = scene.window(settings) - settings.max_length
+        has_more = settings.memory or settings.authors_note or scene.lore.entries
+        if self._is_bare_prompt and not has_more:
+            plan = plan_plain(scene.chunks[-1], max_tokens)
+        else:
+            plan = scene.plan(written_lore)
+        return plan, scene.tokenizer.encode_context(plan.text, max_tokens)
 
 
 def _banned_tokens(tokenizer: Tokenizer, settings: Settings) -> frozenset[int]:

@@ -1,11 +1,13 @@
 """The open story and the settings, and the one way in which they change."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import lru_cache
 from threading import RLock
 from typing import Any
 
+from talewright.bridge.data import ScriptData, parse_data
 from talewright.errors import ConflictError, NotFoundError
 from talewright.modeling.cache import common_prefix_length
 from talewright.session.events import (
@@ -53,8 +55,11 @@ class Desk:
     ) -> None:
         """`overrides` are settings for this run, which leave the stored ones as they are."""
         self._database = database
-        self._lock = lock
+        self.lock = lock
         self._publish = publish
+        self._watchers: list[Callable[[], None]] = []
+        # The panels are looked at after every change, each keystroke included.
+        self._parse_data = lru_cache(1)(parse_data)
         with database.transaction():
             story_id = database.preference("open_story")
             story = Story(database, story_id) if story_id else Story.create(database)
@@ -68,7 +73,7 @@ class Desk:
 
         `story_id` is the story that the change is meant for, if the caller says.
         """
-        with self._lock:
+        with self.lock:
             before = self.work
             if story_id not in (None, before.story.id):
                 raise ConflictError("Another story has been opened in the meantime.")
@@ -78,6 +83,17 @@ class Desk:
             self.work = after
             for event in self._differences(before, after):
                 self._publish(event)
+            for watcher in self._watchers:
+                watcher()
+
+    def after_change(self, watcher: Callable[[], None]) -> None:
+        self._watchers.append(watcher)
+
+    def script_data(self, work: Work, num: int) -> Mapping[str, ScriptData]:
+        """What scripts keep with this passage. Before the opening, that is nothing."""
+        passages = work.story.passages
+        with self.lock:
+            return self._parse_data(passages.script_data(passages.path[num].id)) if num >= 0 else {}
 
     def describe(self) -> Iterator[Event]:
         """The events that bring a listener who knows nothing up to date."""
@@ -113,4 +129,5 @@ class Desk:
             yield LoreChanged(
                 [{"uid": uid, **vars(one)} for uid, one in has.items() if had.get(uid) is not one],
                 removed=[uid for uid in had if uid not in has],
+                folders=[{"uid": uid, "name": name} for uid, name in story.lore.folders.items()],
             )

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from talewright.bridge.journal import HookTime, LogLine
 from talewright.modeling.gen_state import FinishReason
 from talewright.story.story import StorySummary
 from talewright.story.tree import Passage
@@ -41,6 +42,7 @@ class LoreChanged:
     entries: list[dict[str, Any]]
     """Those that are new or different, each with its `uid`."""
     removed: list[int]
+    folders: list[dict[str, Any]]
 
 
 @dataclass(frozen=True)
@@ -48,13 +50,42 @@ class ScriptStatus:
     id: str
     title: str
     description: str
-    enabled: bool
-    error: str | None
+    is_core: bool
+    is_bundled: bool
+    enabled: bool = False
+    error: str | None = None
+    error_line: int | None = None
+    options: list[dict[str, Any]] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
 class ScriptsChanged:
     scripts: list[ScriptStatus]
+
+
+@dataclass(frozen=True)
+class ScriptPrinted:
+    id: str
+    lines: list[LogLine]
+
+
+@dataclass(frozen=True)
+class ScriptTimed:
+    id: str
+    times: dict[str, HookTime]
+
+
+@dataclass(frozen=True)
+class Panel:
+    id: str
+    title: str
+    items: list[dict[str, Any]]
+    lore: list[dict[str, Any]]
+
+
+@dataclass(frozen=True)
+class PanelsChanged:
+    panels: list[Panel]
 
 
 @dataclass(frozen=True)
@@ -119,6 +150,9 @@ Event = (
     | SettingsChanged
     | LoreChanged
     | ScriptsChanged
+    | ScriptPrinted
+    | ScriptTimed
+    | PanelsChanged
     | ModelChanged
     | TurnStarted
     | Token

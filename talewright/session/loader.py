@@ -22,6 +22,8 @@ class LoadedModel:
     story_cache: ContextCache
     request_cache: ContextCache
     """Apart from the story's, so that a front end never slows the writer's next turn."""
+    question_cache: ContextCache
+    """For the side questions of scripts."""
 
     def window(self, settings: Settings) -> int:
         """How many tokens the context and the output have between them."""
@@ -73,7 +75,7 @@ class ModelLoader:
             self._report(ModelChanged(name, "failed", str(expected(error))))
         else:
             window = min(filter(None, (self._max_window, model.max_window)), default=None)
-            self.loaded = LoadedModel(model, window, ContextCache(model), ContextCache(model))
+            self.loaded = LoadedModel(model, window, *(ContextCache(model) for _ in range(3)))
             self._report(
                 ModelChanged(name, "ready", f"Ready on {model.device.upper()}", None, window)
             )

@@ -5,15 +5,15 @@ from typing import Any
 
 from pydantic import ConfigDict
 
+from talewright.bridge.scene import Scene
 from talewright.modeling.samplers import SamplerSettings
 from talewright.session.composition import Composition
-from talewright.session.desk import Work
+from talewright.session.desk import Desk
 from talewright.session.events import Result
 from talewright.session.loader import LoadedModel
 from talewright.session.shelf import ScriptShelf
 from talewright.settings import Settings
 from talewright.story.formatting import Formatter
-from talewright.story.lore import Lorebook
 from talewright.validation import Text, Validated
 
 _INPUT_FLAGS = ("frmtadsnsp",)
@@ -67,30 +67,31 @@ class GenerationRequest(Validated):
 
 
 def answer(
-    request: GenerationRequest, work: Work, loaded: LoadedModel, shelf: ScriptShelf, abort: Event
+    request: GenerationRequest, desk: Desk, loaded: LoadedModel, shelf: ScriptShelf, abort: Event
 ) -> Result:
-    settings, tokenizer = request.settings(work.settings), loaded.model.tokenizer
-    window = loaded.window(settings)
-    path = work.story.passages.path if request.use_story else ()
-    chunks = [passage.text for passage in path if passage.text]
-    formatter = Formatter(settings, settings)
+    work, tokenizer = desk.work, loaded.model.tokenizer
+    settings = request.settings(work.settings)
+    loaded.window(settings)
+    chunks = [passage.text for passage in work.story.passages.path] if request.use_story else []
 
     prompt = request.prompt
     if tokenizer.wants_start:
         # The context gets its marker at the very top, which may be above the memory.
         prompt = prompt.removeprefix(tokenizer.decode([tokenizer.start_id]))
     if chunks and settings.frmtadsnsp:
-        prompt = formatter.input(prompt, chunks[-1])
-    hooks = shelf.hooks(
-        tokenizer, settings, abort, submission=prompt, use_scripts=request.use_userscripts
-    )
-    lore = work.story.lore if request.use_world_info else Lorebook()
-    is_bare = not (chunks or lore.entries or settings.genres)
-    chunks.append(hooks.inmod())
+        prompt = Formatter(settings, settings).input(prompt, next(filter(None, reversed(chunks))))
+    lore = work.story.lore if request.use_world_info else None
+    data = desk.script_data(work, len(chunks) - 1)
+    scene = Scene(tokenizer, loaded.window, settings, chunks, lore, data, submission=prompt)
+    hooks = shelf.hooks(scene, loaded, abort, use_scripts=request.use_userscripts)
+    scene.add_submission(hooks.inmod())
+    is_bare = not (chunks or settings.genres)
     composition = Composition(
-        loaded.request_cache, window, settings, hooks, abort, chunks, lore, is_bare_prompt=is_bare
+        loaded.request_cache, scene.settings, hooks, abort, is_bare_prompt=is_bare
     )
-    for _ in composition.run(lambda text, _reason: formatter.output(text)):
+    for _ in composition.run(
+        lambda text, _: Formatter(scene.settings, scene.settings).output(text)
+    ):
         pass
     if composition.error:
         raise composition.error

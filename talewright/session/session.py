@@ -12,16 +12,18 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from talewright.bridge.process import Limits
+from talewright.bridge.scene import Scene
 from talewright.errors import ConflictError, StorageError, UnavailableError
 from talewright.modeling.model import ModelSource
 from talewright.session.desk import Desk, Work
 from talewright.session.engine import Engine, expected
-from talewright.session.events import Event, Publish, Result, Token, TurnDone, TurnStarted
+from talewright.session.events import Event, Notice, Publish, Result, Token, TurnDone, TurnStarted
 from talewright.session.loader import ModelLoader
 from talewright.session.request import GenerationRequest, answer
+from talewright.session.script_folder import SUBFOLDERS, ScriptFolder
+from talewright.session.script_writes import store_script_writes
 from talewright.session.shelf import ScriptShelf
-from talewright.session.turn import Turn, TurnPlayer, store_script_writes
+from talewright.session.turn import Table, Turn, play
 from talewright.story.database import Database
 from talewright.story.lore import Entry
 from talewright.story.story import Story
@@ -37,7 +39,6 @@ class Session:
         *,
         max_window: int | None = None,
         scripts: Sequence[Path] = (),
-        limits: Limits = Limits(),  # noqa: B008 (frozen)
     ) -> None:
         self._claim = _claim(data_dir)
         # Guards the database and the order of events. Nothing slow happens under it.
@@ -50,10 +51,9 @@ class Session:
         self._desk = Desk(self._database, self._lock, self._publish, overrides)
         self._engine = Engine(self._lock)
         self._loader = ModelLoader(source, max_window, self._publish)
-        self._shelf = ScriptShelf(
-            data_dir / "userscripts", scripts, limits, self._desk, self._publish
-        )
-        self._player = TurnPlayer(self._desk, self._loader, self._shelf, self._publish)
+        folder = ScriptFolder(data_dir, scripts)
+        self.scripts = ScriptShelf(folder, self._desk, self._publish, self._start_scripts_soon)
+        self._table = Table(self._desk, self._loader, self.scripts, self._publish)
 
     def start(self) -> None:
         self._engine.submit("load", self._load)
@@ -61,7 +61,7 @@ class Session:
     def close(self) -> None:
         """A reply that is under way is stored as far as it got."""
         self._engine.close()
-        self._shelf.close()
+        self.scripts.close()
         with self._lock:
             self._database.close()
         self._claim.release()
@@ -84,7 +84,8 @@ class Session:
         """The events that bring a new listener up to date. No other is sent during the block."""
         with self._lock:
             turns = [turn.started for turn in self._turns if turn.started]
-            yield [*self._desk.describe(), self._shelf.describe(), self._loader.status, *turns]
+            scripts = self.scripts.reports.describe(), self.scripts.reports.panels
+            yield [*self._desk.describe(), *scripts, self._loader.status, *turns]
 
     # Generating
 
@@ -110,7 +111,7 @@ class Session:
         loaded = self._loader.require()
         loaded.window(settings)
         return self._engine.submit(
-            "request", lambda abort: answer(request, self.work, loaded, self._shelf, abort)
+            "request", lambda abort: answer(request, self._desk, loaded, self.scripts, abort)
         ).result()
 
     # The story
@@ -154,11 +155,23 @@ class Session:
 
     def change_entry(self, uid: int, changes: Mapping[str, Any]) -> None:
         with self._desk.change() as work:
-            work.story.replace_entry(uid, work.story.entry(uid).changed(changes))
+            work.story.replace_entries({uid: work.story.entry(uid).edited(changes)})
 
     def delete_entry(self, uid: int) -> None:
         with self._desk.change() as work:
             work.story.delete_entry(uid)
+
+    def add_folder(self, name: str) -> int:
+        with self._desk.change() as work:
+            return work.story.add_folder(name)
+
+    def rename_folder(self, uid: int, name: str) -> None:
+        with self._desk.change() as work:
+            work.story.rename_folder(uid, name)
+
+    def delete_folder(self, uid: int) -> None:
+        with self._desk.change() as work:
+            work.story.delete_folder(uid)
 
     # The model and the scripts
 
@@ -172,25 +185,30 @@ class Session:
                 self.start()
 
     def switch_script(self, script_id: str, *, enabled: bool) -> None:
-        with self._lock:
-            self._shelf.switch(script_id, enabled=enabled)
-            self._engine.submit("scripts", self._start_scripts)
+        self.scripts.switch(script_id, enabled=enabled)
 
     def _load(self, cancel: Flag) -> None:
         self._loader.load(cancel)
+        self._start_scripts_soon()
+
+    def _start_scripts_soon(self) -> None:
+        """Done ahead of the next turn, so that the writer hears of a broken script at once."""
         self._engine.submit("scripts", self._start_scripts)
 
     def _start_scripts(self, abort: Flag) -> None:
-        """Done ahead of the next turn, so that the writer hears of a broken script at once."""
         if loaded := self._loader.loaded:
-            settings = self.work.settings
-            hooks = self._shelf.hooks(loaded.model.tokenizer, settings, abort)
-            with self._desk.change() as work:
-                store_script_writes(work, hooks, settings)
+            settings, story = (work := self.work).settings, work.story
+            chunks = [passage.text for passage in story.passages.path]
+            scene = Scene(loaded.model.tokenizer, loaded.window, settings, chunks, story.lore)
+            self.scripts.hooks(scene, loaded, abort)
+            self.scripts.reports.announce_times()
+            with self._desk.change(story.id) as work:
+                for warning in store_script_writes(work, scene, story.passages.path):
+                    self._publish(Notice("warning", warning))
 
     def _queue(self, turn: Turn) -> int:
         with self._lock:
-            self._engine.submit("turn", partial(self._play, turn))
+            self._engine.submit("turn", partial(self._play_chain, turn))
             self._turns.append(turn)
         try:
             turn.accepted.result()
@@ -198,21 +216,29 @@ class Session:
             raise ConflictError("Stopped before the turn began. Nothing was sent.") from None
         return turn.generation
 
-    def _play(self, turn: Turn, abort: Flag) -> None:
-        if not turn.accepted.set_running_or_notify_cancel():
-            return
+    def _play_chain(self, first: Turn, abort: Flag) -> None:
+        """The turn, and those that scripts ask for after it."""
+        turn = first if first.accepted.set_running_or_notify_cancel() else None
+        while turn:
+            turn = self._play(turn, abort)
+
+    def _play(self, turn: Turn, abort: Flag) -> Turn | None:
         try:
-            result = self._player.play(turn, abort)
+            result = play(turn, self._table, abort)
         except Exception as failure:
             error = expected(failure)
             result = Result(error=str(error))
+        self.scripts.reports.announce_times()
         # In one step, so that whoever hears of the end finds the story free.
         with self._lock:
             self._turns.remove(turn)
+            if following := turn.following(self._generations):
+                self._turns.insert(0, following)
             if turn.accepted.done():
                 self._publish(TurnDone(generation=turn.generation, **vars(result)))
             else:
                 turn.accepted.set_exception(error)
+            return following
 
     @contextmanager
     def _between_turns(self) -> Iterator[Work]:
@@ -236,7 +262,8 @@ def _claim(data_dir: Path) -> FileLock:
     """Two servers on one database would each overwrite what the other had stored."""
     claim = FileLock(data_dir / "talewright.lock", blocking=False, thread_local=False)
     try:
-        (data_dir / "userscripts").mkdir(parents=True, exist_ok=True)
+        for name in SUBFOLDERS:
+            (data_dir / name).mkdir(parents=True, exist_ok=True)
         claim.acquire()
     except Timeout:
         raise StorageError(

@@ -1,99 +1,150 @@
-"""The scripts that the writer can choose from, and which of them are switched on."""
+"""Which scripts are switched on, in what order and with what options."""
 
-from collections.abc import Sequence
-from pathlib import Path
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
 from threading import Event
 
+from talewright.bridge.caller import ScriptCaller
+from talewright.bridge.data import Scalar
 from talewright.bridge.hooks import Hooks
-from talewright.bridge.process import Limits
-from talewright.bridge.script import Script, read_header
-from talewright.errors import NotFoundError
-from talewright.modeling.tokenizer import Tokenizer
+from talewright.bridge.journal import HookTime, LogLine
+from talewright.bridge.scene import Scene
+from talewright.bridge.script import Script
+from talewright.errors import ConflictError, NotFoundError
 from talewright.session.desk import Desk
-from talewright.session.events import Notice, Publish, ScriptsChanged, ScriptStatus
-from talewright.settings import Settings
+from talewright.session.events import Publish
+from talewright.session.loader import LoadedModel
+from talewright.session.script_folder import CORE_PREFIX, FileText, Part, ScriptFolder
+from talewright.session.script_reports import ScriptReports
 
-BUNDLED_SCRIPTS = Path(__file__).parent.parent / "userscripts"
+DEFAULT_CORE = f"{CORE_PREFIX}default.lua"
+
+
+@dataclass(frozen=True)
+class ScriptDetails:
+    source: FileText
+    config: FileText
+    log: list[LogLine]
+    times: dict[str, HookTime]
 
 
 class ScriptShelf:
-    """A script's id is its file name, or its whole path if it was named on the command line."""
+    """Any thread may change it. A turn that is under way keeps the scripts that it began with."""
 
     def __init__(
-        self, folder: Path, given: Sequence[Path], limits: Limits, desk: Desk, publish: Publish
+        self, folder: ScriptFolder, desk: Desk, publish: Publish, start_soon: Callable[[], object]
     ) -> None:
+        """`start_soon` has the engine load whatever needs it."""
+        self.reports = ScriptReports(folder, desk, publish)
         self._folder = folder
-        self._given = {str(path.resolve()): path for path in given}
-        self._limits = limits
         self._desk = desk
-        self._publish = publish
-        self._retired: list[Script] = []
-        paths = self._paths()
-        ids = self._given or desk.work.database.preference("scripts", [])
-        self._active = {id_: Script(paths[id_], limits) for id_ in ids if id_ in paths}
-
-    def describe(self) -> ScriptsChanged:
-        active = self._active
-        paths = self._paths() | {id_: script.path for id_, script in active.items()}
-        errors = {id_: script.error for id_, script in active.items()}
-        return ScriptsChanged(
-            [
-                ScriptStatus(id_, *read_header(path), id_ in active, errors.get(id_))
-                for id_, path in paths.items()
-            ]
-        )
+        self._start_soon = start_soon
+        self._started: list[Script] = []
+        stored, paths = desk.work.database.preference, folder.paths()
+        ids = [stored("corescript", DEFAULT_CORE), *(folder.given or stored("scripts", []))]
+        self._active = {id_: self._script(id_) for id_ in ids if id_ in paths}
+        self.reports.active = list(self._active.values())
 
     def switch(self, id_: str, *, enabled: bool) -> None:
-        """A turn that is under way keeps the scripts that it began with."""
-        with self._desk.change() as work:
-            active = dict(self._active)
-            retired = active.pop(id_, None)
-            if path := self._paths().get(id_):
-                active |= {id_: Script(path, self._limits)} if enabled else {}
-            elif enabled or not retired:
-                raise NotFoundError(f"There is no script {id_!r} in {self._folder}.")
-            # The command line chooses for one run, and leaves the stored choice alone.
-            if not self._given:
-                work.database.set_preference("scripts", list(active))
-        self._active = active
-        self._retired += filter(None, [retired])
-        self._publish(self.describe())
+        with self._change() as active:
+            if active.pop(id_, None) and not enabled:
+                return
+            script = self._script(id_)
+            if enabled:
+                for other in [one for one in active.values() if one.is_core and script.is_core]:
+                    del active[other.id]
+                active[id_] = script
+
+    def order(self, ids: Sequence[str]) -> None:
+        with self._change() as active:
+            if sorted(ids) != sorted(one.id for one in active.values() if not one.is_core):
+                raise ConflictError("Name each script that is switched on, once.")
+            for id_ in ids:
+                active[id_] = active.pop(id_)
+
+    def reload(self, id_: str) -> None:
+        with self._change():
+            self._require_active(id_).wants_reload = True
+
+    def set_option(self, id_: str, name: str, value: Scalar) -> None:
+        with self._change():
+            script, database = self._require_active(id_), self._desk.work.database
+            option = next((one for one in script.options if one.name == name), None)
+            if option is None:
+                raise NotFoundError(f"{script.path.name} has no option named {name!r}.")
+            if problem := option.problem_with(value):
+                raise ConflictError(f"{option.label} {problem}.")
+            chosen = {**script.chosen_options, name: value}
+            database.set_preference(f"script_options/{script.key}", chosen)
+            script.chosen_options, script.wants_reload = chosen, True
+
+    def create(self, name: str) -> str:
+        with self._change():
+            return self._folder.create(name)
+
+    def read(self, id_: str) -> ScriptDetails:
+        journal = (self._active.get(id_) or self._folder.script(id_)).journal
+        source, config = self._folder.read(id_, "source"), self._folder.read(id_, "config")
+        return ScriptDetails(source, config, list(journal.lines), journal.times)
+
+    def save(self, id_: str, part: Part, text: str, revision: str | None = None) -> str:
+        with self._change() as active:
+            revision = self._folder.write(id_, part, text, revision)
+            if script := active.get(id_):
+                # The writer's copy of a bundled script lies elsewhere.
+                script.path, script.wants_reload = self._folder.script(id_).path, True
+            return revision
 
     def hooks(
-        self,
-        tokenizer: Tokenizer,
-        settings: Settings,
-        abort: Event,
-        *,
-        submission: str = "",
-        story_is_empty: bool = False,
-        use_scripts: bool = True,
+        self, scene: Scene, loaded: LoadedModel, abort: Event, *, use_scripts: bool = True
     ) -> Hooks:
         """The active scripts, started and ready for one turn. For the engine thread only."""
-        while self._retired:
-            self._retired.pop().stop()
-        hooks = Hooks(
-            list(self._active.values()) if use_scripts else [],
-            tokenizer,
-            settings,
-            submission=submission,
-            sequence_count=settings.n,
-            story_is_empty=story_is_empty,
-            abort=abort,
-            on_failure=self._report_failure,
-        )
-        hooks.start_scripts()
+        active = self._take_active() if use_scripts else []
+        userscripts = [script for script in active if not script.is_core]
+        caller = ScriptCaller(userscripts, scene, loaded.question_cache, abort, self.reports)
+        hooks = Hooks(scene, caller, next((one for one in active if one.is_core), None))
+        if hooks.has_loaded_any:
+            self.reports.announce()
         return hooks
 
     def close(self) -> None:
-        for script in [*self._retired, *self._active.values()]:
+        for script in self._started:
             script.stop()
 
-    def _report_failure(self, message: str) -> None:
-        self._publish(Notice("error", message))
-        self._publish(self.describe())
+    def _take_active(self) -> list[Script]:
+        active = list(self._active.values())
+        if active != self._started:
+            for script in self._started:
+                # A corescript holds the list of the others.
+                if script.is_core or script not in active:
+                    script.stop()
+            self._started = active
+        return active
 
-    def _paths(self) -> dict[str, Path]:
-        """The writer's own file takes the place of a bundled one of the same name."""
-        found = [*sorted(BUNDLED_SCRIPTS.glob("*.lua")), *sorted(self._folder.glob("*.lua"))]
-        return self._given | {path.name: path for path in found}
+    @contextmanager
+    def _change(self) -> Iterator[dict[str, Script]]:
+        with self._desk.lock:
+            active = dict(self._active)
+            with self._desk.change() as work:
+                yield active
+                if list(active) != list(self._active):
+                    cores = [script.id for script in active.values() if script.is_core]
+                    work.database.set_preference("corescript", "".join(cores))
+                    # The command line chooses for one run, and leaves the stored choice alone.
+                    if not self._folder.given:
+                        userscripts = [id_ for id_ in active if id_ not in cores]
+                        work.database.set_preference("scripts", userscripts)
+            self._active, self.reports.active = active, list(active.values())
+            self.reports.announce()
+            self._start_soon()
+
+    def _script(self, id_: str) -> Script:
+        script, stored = self._folder.script(id_), self._desk.work.database.preference
+        script.chosen_options = stored(f"script_options/{script.key}", {})
+        return script
+
+    def _require_active(self, id_: str) -> Script:
+        if id_ not in self._active:
+            raise NotFoundError(f"The script {id_!r} is not switched on.")
+        return self._active[id_]

@@ -11,6 +11,8 @@ class Operation(NamedTuple):
     kind: Literal["move", "edit"]
     before_id: int
     after_id: int
+    joined: bool = False
+    """It is undone and redone together with the operation before it."""
 
 
 class History:
@@ -37,7 +39,7 @@ class History:
         """Nothing can be redone after this. The passages and revisions themselves all stay."""
         place = (self._story_id, self._applied)
         self._db.run("DELETE FROM operations WHERE story_id = ? AND position >= ?", *place)
-        self._db.run("INSERT INTO operations VALUES (?, ?, ?, ?, ?)", *place, *operation)
+        self._db.run("INSERT INTO operations VALUES (?, ?, ?, ?, ?, ?)", *place, *operation)
         self.step(+1)
 
     def retract(self, parent_id: int, passage_id: int) -> bool:
@@ -50,7 +52,7 @@ class History:
         while (operation := self._at(position)) and operation.kind == "edit":
             edits.append(operation)
             position -= 1
-        if operation != Operation("move", parent_id, passage_id):
+        if operation is None or operation[:3] != ("move", parent_id, passage_id):
             return False
         self.step(position - self._applied)
         for edit in reversed(edits):
@@ -66,7 +68,8 @@ class History:
 
     def _at(self, position: int) -> Operation | None:
         rows = self._db.rows(
-            "SELECT kind, before_id, after_id FROM operations WHERE story_id = ? AND position = ?",
+            "SELECT kind, before_id, after_id, joined FROM operations"
+            " WHERE story_id = ? AND position = ?",
             self._story_id,
             position,
         )

@@ -3,13 +3,13 @@
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Set
 from functools import cached_property
-from typing import Annotated
+from typing import Annotated, Any, Self
 
 import regex
 from ahocorasick_rs import AhoCorasick
 from pydantic import AfterValidator, Field
 
-from talewright.validation import Phrase, Text, Validated
+from talewright.validation import Phrase, RowId, Text, Validated
 
 # A letter, digit or mark of a script whose words stand alone. Chinese, Japanese and the scripts
 # of South-East Asia have no spaces, and Korean joins its particles to the word before.
@@ -29,10 +29,17 @@ Keys = Annotated[
 class Entry(Validated):
     keys: Keys = []
     secondary_keys: Keys = []
-    """If there are any, one of them must be in the text too."""
+    selective: bool = Field(default_factory=lambda fields: bool(fields.get("secondary_keys")))
+    """If there are secondary keys, one of them must be in the text too."""
     content: Text = ""
     comment: Text = ""
     constant: bool = False
+    folder: RowId | None = None
+
+    def edited(self, changes: Mapping[str, Any]) -> Self:
+        """Whoever gives secondary keys means them to count, unless they say otherwise."""
+        implied = {"selective": True} if changes.get("secondary_keys") else {}
+        return self.changed({**implied, **changes})
 
 
 def fold(text: str) -> str:
@@ -42,10 +49,13 @@ def fold(text: str) -> str:
 
 
 class Lorebook:
-    """An unchanging set of entries by uid, in the writer's order."""
+    """An unchanging set of entries, and of folder names, by uid and in the writer's order."""
 
-    def __init__(self, entries: Mapping[int, Entry] | None = None) -> None:
+    def __init__(
+        self, entries: Mapping[int, Entry] | None = None, folders: Mapping[int, str] | None = None
+    ) -> None:
         self.entries: Mapping[int, Entry] = entries or {}
+        self.folders: Mapping[int, str] = folders or {}
 
     @cached_property
     def constants(self) -> list[int]:
@@ -66,7 +76,8 @@ class Lorebook:
         fired: dict[int, int] = {}
         for key, end in sorted(key_ends.items(), key=lambda found: found[1]):
             for uid in self._uids_by_key[key]:
-                secondary = self.entries[uid].secondary_keys
+                entry = self.entries[uid]
+                secondary = entry.secondary_keys if entry.selective else ()
                 if not secondary or any(fold(other) in key_ends for other in secondary):
                     fired[uid] = end
         return fired
@@ -96,7 +107,7 @@ class LoreWatch:
     """Follows text as the model writes it, for the entries that it adds to the story's own."""
 
     def __init__(self, book: Lorebook, preceding: str, known_keys: Iterable[str]) -> None:
-        self._book = book
+        self.book = book
         # Decomposed accents make a key longer in the text than it is once folded.
         self._reach_chars = 4 * book.longest_key_chars + 1
         self._preceding = preceding[-self._reach_chars :]
@@ -109,14 +120,14 @@ class LoreWatch:
         if not self._keys_in((self._preceding + text)[start:], len(text) - new_from):
             return set()
         written = self._keys_in(self._preceding + text, len(text))
-        return self._book.fired_by(self._known | written).keys() - self._fired_already
+        return self.book.fired_by(self._known | written).keys() - self._fired_already
 
     def _keys_in(self, text: str, new_chars: int) -> dict[str, int]:
         folded = fold(text)
         old_chars = len(fold(text[: len(text) - new_chars]))
         return {
             key: end
-            for key, end in self._book.find_keys(folded)
+            for key, end in self.book.find_keys(folded)
             # A word at the very end may yet go on: `cat` into `catalogue`.
             if end >= old_chars and not (end == len(folded) and _WORD_CHARACTER.match(key[-1]))
         }

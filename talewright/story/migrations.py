@@ -48,4 +48,19 @@ MIGRATIONS = (
         value TEXT NOT NULL  -- JSON
     );
     """,
+    """
+    CREATE TABLE lore_folders (
+        uid INTEGER PRIMARY KEY AUTOINCREMENT,
+        story_id INTEGER NOT NULL REFERENCES stories,
+        name TEXT NOT NULL
+    );
+    CREATE TABLE script_data (
+        id INTEGER PRIMARY KEY AUTOINCREMENT,
+        data TEXT NOT NULL  -- JSON: the state, panel and lore of each script, by its file name
+    );
+    -- A passage shares its parent's row until a script changes something.
+    ALTER TABLE passages ADD script_data_id INTEGER REFERENCES script_data;
+    -- 1 if it is undone and redone together with the operation before it.
+    ALTER TABLE operations ADD joined INTEGER NOT NULL DEFAULT 0;
+    """,
 )

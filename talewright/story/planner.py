@@ -26,6 +26,14 @@ class Span(NamedTuple):
     uid: int | None = None
 
 
+class Scan(NamedTuple):
+    """Where lore keys are looked for."""
+
+    story: bool = True
+    also: str = ""
+    """A text that is not itself part of the context."""
+
+
 @dataclass(frozen=True)
 class Plan:
     spans: list[Span]
@@ -50,6 +58,7 @@ def plan_classic(
     count: TokenCounter,
     max_tokens: int,
     written_lore: Iterable[int] = (),
+    scan: Scan = Scan(),  # noqa: B008 (immutable)
 ) -> Plan:
     """KoboldAI's order: genres, memory, lore, the prompt, and the story with the note inside.
 
@@ -75,7 +84,9 @@ def plan_classic(
     prompt = budget.take_prompt(prompt)
     # The scan goes on until it has covered more than its depth.
     scanned = sentences[: _sentences_covering(sentences, settings.world_info_depth + 1)]
-    key_ages, sentence_lore = _scan(book, prompt, scanned)
+    key_ages, sentence_lore = (
+        _scan(book, f"{prompt}\n{scan.also}", scanned) if scan.story else _scan(book, scan.also, [])
+    )
     top += budget.take_lore(sentence_lore.get(_PROMPT_AGE, ()))
     note = budget.take_note(settings)
     top += budget.take_lore(written_lore)

@@ -2,14 +2,17 @@
 
 import copy
 import time
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Self
+from typing import Self, TypeVar
 
 from talewright.errors import NotFoundError
 from talewright.story.database import Database
 from talewright.story.lore import Entry, Lorebook
 from talewright.story.settings import StorySettings
 from talewright.story.tree import PassageTree
+
+Value = TypeVar("Value")
 
 
 @dataclass(frozen=True)
@@ -43,7 +46,12 @@ class Story:
         lore = database.rows(
             "SELECT uid, entry FROM lore WHERE story_id = ? ORDER BY uid", story_id
         )
-        self.lore = Lorebook({uid: Entry.model_validate_json(entry) for uid, entry in lore})
+        folders = database.rows(
+            "SELECT uid, name FROM lore_folders WHERE story_id = ? ORDER BY uid", story_id
+        )
+        self.lore = Lorebook(
+            {uid: Entry.model_validate_json(entry) for uid, entry in lore}, dict(folders)
+        )
 
     @classmethod
     def create(cls, database: Database) -> Self:
@@ -72,17 +80,47 @@ class Story:
         return self.lore.entries[uid]
 
     def add_entry(self, entry: Entry) -> int:
+        self._require_folder(entry.folder)
         sql = "INSERT INTO lore (story_id, entry) VALUES (?, ?)"
         uid = self._db.run(sql, self.id, entry.model_dump_json())
-        self.lore = Lorebook({**self.lore.entries, uid: entry})
+        self.lore = Lorebook({**self.lore.entries, uid: entry}, self.lore.folders)
         return uid
 
-    def replace_entry(self, uid: int, entry: Entry) -> None:
-        self.entry(uid)
-        self._db.run("UPDATE lore SET entry = ? WHERE uid = ?", entry.model_dump_json(), uid)
-        self.lore = Lorebook({**self.lore.entries, uid: entry})
+    def replace_entries(self, entries: Mapping[int, Entry]) -> None:
+        for uid, entry in entries.items():
+            self.entry(uid)
+            self._require_folder(entry.folder)
+            self._db.run("UPDATE lore SET entry = ? WHERE uid = ?", entry.model_dump_json(), uid)
+        if entries:
+            self.lore = Lorebook({**self.lore.entries, **entries}, self.lore.folders)
 
     def delete_entry(self, uid: int) -> None:
         self.entry(uid)
         self._db.run("DELETE FROM lore WHERE uid = ?", uid)
-        self.lore = Lorebook({key: kept for key, kept in self.lore.entries.items() if key != uid})
+        self.lore = Lorebook(_without(self.lore.entries, uid), self.lore.folders)
+
+    def add_folder(self, name: str) -> int:
+        uid = self._db.run("INSERT INTO lore_folders (story_id, name) VALUES (?, ?)", self.id, name)
+        self.lore = Lorebook(self.lore.entries, {**self.lore.folders, uid: name})
+        return uid
+
+    def rename_folder(self, uid: int, name: str) -> None:
+        self._require_folder(uid)
+        self._db.run("UPDATE lore_folders SET name = ? WHERE uid = ?", name, uid)
+        self.lore = Lorebook(self.lore.entries, {**self.lore.folders, uid: name})
+
+    def delete_folder(self, uid: int) -> None:
+        """Its entries stay, outside any folder."""
+        self._require_folder(uid)
+        inside = {key: one for key, one in self.lore.entries.items() if one.folder == uid}
+        self.replace_entries({key: one.changed({"folder": None}) for key, one in inside.items()})
+        self._db.run("DELETE FROM lore_folders WHERE uid = ?", uid)
+        self.lore = Lorebook(self.lore.entries, _without(self.lore.folders, uid))
+
+    def _require_folder(self, uid: int | None) -> None:
+        if uid is not None and uid not in self.lore.folders:
+            raise NotFoundError(f"This story has no world info folder {uid}.")
+
+
+def _without(items: Mapping[int, Value], uid: int) -> dict[int, Value]:
+    return {key: kept for key, kept in items.items() if key != uid}

@@ -39,9 +39,11 @@ class PassageTree:
     def append(self, author: Author, text: str) -> None:
         self._add(len(self.path), author, [(text, None)])
 
-    def add_replies(self, replies: Sequence[tuple[str, Origin]], *, replacing_head: bool) -> None:
-        """Add the candidates side by side, and choose the first."""
-        self._add(len(self.path) - replacing_head, "model", replies)
+    def add_replies(
+        self, replies: Sequence[tuple[str, Origin]], *, replacing_head: bool
+    ) -> list[int]:
+        """Add the candidates side by side, and choose the first. Returns their ids."""
+        return self._add(len(self.path) - replacing_head, "model", replies)
 
     def pick(self, passage_id: int) -> None:
         """Change to an alternative of a passage, and to the newest text that followed it."""
@@ -56,8 +58,13 @@ class PassageTree:
             # One last passage for another is like a retry. Anything more is a step to be undone.
             self._move(head_id, replacing_head=shown is self.path[-1] and head_id == passage_id)
 
-    def edit(self, passage_id: int, text: str, revision: int | None = None) -> None:
-        """`revision` is the one that the writer started from, if they know it."""
+    def edit(
+        self, passage_id: int, text: str, revision: int | None = None, *, joined: bool = False
+    ) -> None:
+        """`revision` is the one that the writer started from, if they know it.
+
+        A `joined` edit is one step of undo with the change before it.
+        """
         passage = next((one for one in self.path if one.id == passage_id), None)
         if passage is None:
             raise NotFoundError("This passage is not in the story as it now stands.")
@@ -67,30 +74,53 @@ class PassageTree:
             raise ConflictError("This passage was changed elsewhere while you were editing it.")
         if passage.num == 0 and not text:
             raise ConflictError("The opening cannot be empty. Change it, or begin a new story.")
-        self._do(Operation("edit", passage.revision, self._add_revision(passage_id, text)))
+        revision_id = self._add_revision(passage_id, text)
+        joined = joined and self.history.undoable is not None
+        self._do(Operation("edit", passage.revision, revision_id, joined))
 
     def undo(self) -> None:
-        operation = self.history.undoable
-        if operation is None:
+        if self.history.undoable is None:
             raise ConflictError("There is nothing to undo.")
-        self.history.step(-1)
-        self._apply(operation, operation.before_id)
+        while operation := self.history.undoable:
+            self.history.step(-1)
+            self._apply(operation, operation.before_id)
+            if not operation.joined:
+                break
 
     def redo(self) -> None:
-        operation = self.history.redoable
-        if operation is None:
+        if (operation := self.history.redoable) is None:
             raise ConflictError("There is nothing to redo.")
-        self.history.step(+1)
-        self._apply(operation, operation.after_id)
+        while operation:
+            self.history.step(+1)
+            self._apply(operation, operation.after_id)
+            following = self.history.redoable
+            operation = following if following and following.joined else None
 
-    def _add(self, num: int, author: Author, texts: Sequence[tuple[str, Origin | None]]) -> None:
+    def script_data(self, passage_id: int) -> str:
+        """What scripts keep for this point of the story, as a JSON object."""
+        stored = self._db.value(
+            "SELECT data FROM passages JOIN script_data ON script_data.id = script_data_id"
+            " WHERE passages.id = ?",
+            passage_id,
+        )
+        return str(stored or "{}")
+
+    def set_script_data(self, passage_id: int, data: str) -> None:
+        if data != self.script_data(passage_id):
+            data_id = self._db.run("INSERT INTO script_data (data) VALUES (?)", data)
+            self._db.run("UPDATE passages SET script_data_id = ? WHERE id = ?", data_id, passage_id)
+
+    def _add(
+        self, num: int, author: Author, texts: Sequence[tuple[str, Origin | None]]
+    ) -> list[int]:
         parent_id = self.path[num - 1].id if num else None
+        data_id = self._db.value("SELECT script_data_id FROM passages WHERE id = ?", parent_id)
         ids = []
         for text, origin in texts:
             passage_id = self._db.run(
-                "INSERT INTO passages (story_id, parent_id, num, author, origin)"
-                " VALUES (?, ?, ?, ?, ?)",
-                *(self._story_id, parent_id, num, author, origin and json.dumps(origin)),
+                "INSERT INTO passages (story_id, parent_id, num, author, origin, script_data_id)"
+                " VALUES (?, ?, ?, ?, ?, ?)",
+                *(self._story_id, parent_id, num, author, origin and json.dumps(origin), data_id),
             )
             self._show_revision(self._add_revision(passage_id, text))
             ids.append(passage_id)
@@ -99,6 +129,7 @@ class PassageTree:
             self._set_head(ids[0])
         else:
             self._move(ids[0], replacing_head=num < len(self.path))
+        return ids
 
     def _move(self, head_id: int, *, replacing_head: bool) -> None:
         from_id = self.path[-1].id

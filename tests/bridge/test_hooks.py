@@ -221,7 +221,7 @@ def test_the_writers_own_scripts_are_listed_and_the_choice_is_kept(with_scripts,
     )
     (tmp_path / "data" / "userscripts" / "shout.lua").write_bytes(source.encode("utf-8-sig"))
     writer.session.switch_script("shout.lua", enabled=True)
-    status = writer.wait_for(ScriptsChanged).scripts[-1]
+    status = writer.wait_for(ScriptsChanged).scripts[0]
     assert (status.title, status.description, status.enabled) == (
         "Shout",
         "Adds a mark. Loudly.",

@@ -4,7 +4,6 @@ import signal
 
 import pytest
 
-from talewright.bridge.process import Limits
 from talewright.session.events import Notice
 from tests.support.processes import eventually
 
@@ -37,7 +36,7 @@ def in_genmod(code):
         (in_genmod("kobold.logits[1][1] = 'x'"), "kobold.logits[1][1] must be a number"),
         (in_genmod("kobold.logits[1][0] = 1"), "kobold.logits[1] has no column 0"),
         (in_genmod("kobold.logits[1] = { 1 }"), "kobold.logits[1][2] must be a number"),
-        (in_genmod("kobold.generated[1][1] = 5"), "kobold.generated[1] must stay 0 token ids"),
+        (in_genmod("kobold.generated[1][1] = 5"), "kobold.generated[1] must stay an array of 0"),
         (in_genmod("local g = kobold.generated[1]; g[1] = g[1] and 1024"), "ids from 0 to 1023"),
         (in_genmod("kobold.generated[1] = kobold.generated"), "nested too deeply"),
         (in_genmod("kobold.encode(print)"), "script1.lua:2: a function cannot be used here"),
@@ -51,14 +50,14 @@ def in_genmod(code):
         (
             in_genmod(
                 "local s, t = ('x'):rep(1 << 24), {} "
-                "for i = 1, 9999 do t[i] = s end kobold.decode(t)"
+                "for i = 1, 9999 do t[i] = s end kobold.encode(t)"
             ),
             "too large",
         ),
     ],
 )
 def test_a_failing_script_is_named_and_the_turn_goes_on_without_it(with_scripts, source, message):
-    writer = with_scripts(source, SOUND, limits=Limits(genmod_seconds=1))
+    writer = with_scripts(source, SOUND, settings={"script_genmod_seconds": 1})
     writer.submit("Go")
     writer.submit()
     assert writer.texts == ["Go", "~~~~!", "~~~~!"]
@@ -107,7 +106,7 @@ def test_a_script_saved_as_utf_16_says_so(open_session, tmp_path):
 
 def test_an_abort_cuts_off_a_looping_script_and_outmod_still_runs(with_scripts):
     looping = in_genmod("while kobold.generated_cols == 2 and kobold.memory == '' do end")
-    writer = with_scripts(looping, SOUND, limits=Limits(genmod_seconds=600))
+    writer = with_scripts(looping, SOUND, settings={"script_genmod_seconds": 600})
     writer.model.before_step = lambda: len(writer.model.contexts) == 2 and writer.session.abort()
     [output] = writer.submit("Go").sequences
     assert (output.text, output.finish_reason) == ("~~~!", "abort")
@@ -118,7 +117,7 @@ def test_an_abort_cuts_off_a_looping_script_and_outmod_still_runs(with_scripts):
 
 
 def test_an_abort_cuts_off_a_script_that_loops_as_it_loads(with_scripts):
-    writer = with_scripts("while true do end", limits=Limits(hook_seconds=600))
+    writer = with_scripts("while true do end", settings={"script_hook_seconds": 600})
     eventually(lambda: writer.session.abort() or writer.notices)
     assert "cut off by the stop" in writer.notices[0]
 

@@ -62,7 +62,7 @@ def test_lore_settings_scripts_and_stories_reach_every_client(url, connect):
     actor.call("change_entry", {"uid": uid, "values": {"content": "Old."}})
     assert listener.wait_for("lore")["entries"][0]["content"] == "Old."
     actor.call("delete_entry", {"uid": uid})
-    assert listener.wait_for("lore") == {"entries": [], "removed": [uid]}
+    assert listener.wait_for("lore") == {"entries": [], "removed": [uid], "folders": []}
     actor.call("change_settings", {"values": {"memory": "Winter."}})
     assert listener.wait_for("settings") == {"values": {"memory": "Winter."}}
     actor.call("switch_script", {"id": "plot_twist.lua", "enabled": True})

@@ -11,7 +11,7 @@ PLAIN = {"top_p": 1.0, "rep_pen": 1.0, "frmttriminc": False, "use_default_badwor
 
 
 class Driver:
-    def __init__(self, data_dir, model, **options):
+    def __init__(self, data_dir, model, settings=None, **options):
         """`model` is a loaded one, or a source for one."""
         self.model = model
         is_source = isinstance(model, ModelSource)
@@ -21,6 +21,7 @@ class Driver:
         self._queue = queue.Queue()
         self.session.listen(self.events.append)
         self.session.listen(self._queue.put)
+        self.set(**settings or {})
         self.session.start()
         if not is_source:
             self.wait_for(ModelChanged)

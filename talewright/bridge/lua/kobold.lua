@@ -1,74 +1,67 @@
 -- The `kobold` table. The tables of a hook live here; the rest is asked of the server.
 
-local logits = require("logits")
+local files, host, logits = require("files"), require("host"), require("logits")
+local object, place, server = require("object"), require("place"), require("server")
 
-local function set_of(names)
-  local set = {}
-  for _, name in ipairs(names) do set[name] = true end
-  return set
+local members = {
+  API_VERSION = object.fixed(1.2),
+  settings = object.fixed(require("settings")),
+  story = object.fixed(require("story")),
+  worldinfo = object.fixed(require("worldinfo")),
+  is_config_file_open = { get = function() return files.is_config_open(0) end },
+}
+
+local function on_server(name)
+  return { get = function() return server.ask("basics.get", name) end }
 end
 
-local ON_SERVER = set_of({ "submission", "memory", "authorsnote", "authorsnotetemplate" })
-local READ_ONLY = set_of({
-  "API_VERSION", "logits_rows", "logits_cols", "generated_rows", "generated_cols", "num_outputs",
-})
-local WRITABLE_IN = { logits = "genmod", generated = "genmod", outputs = "outmod" }
+for _, name in ipairs({
+  "feedback", "model", "custmodpth", "is_custommodel", "modelbackend", "modeltype",
+}) do
+  members[name] = on_server(name)
+end
 
----@param ask fun(name: string, ...): any
----@param read_row fun(row: integer): string
-return function(ask, read_row)
-  local hook, values, original_rows = nil, {}, nil
+for _, name in ipairs({
+  "submission", "memory", "authorsnote", "authorsnotetemplate", "spfilename",
+}) do
+  members[name] = on_server(name)
+  members[name].set = function(value) server.ask("basics.put", name, value) end
+end
 
-  local function open_logits()
-    if hook == "genmod" and not original_rows then
-      values.logits, original_rows = logits.open(read_row, values.logits_rows, values.logits_cols)
-    end
-  end
+for _, name in ipairs({ "logits_rows", "logits_cols", "generated_cols" }) do
+  members[name] = { get = function() return server.frame[name] or 0 end }
+end
 
-  local kobold = {}
-  function kobold.encode(text) return (ask("encode", text)) end
-  function kobold.decode(tokens) return (ask("decode", tokens)) end
-  function kobold.halt_generation() ask("halt") end
+-- Until the model starts, a script can still change how many candidates there are.
+members.generated_rows = {
+  get = function() return server.frame.candidates or server.ask("settings.get", "numseqs") end,
+}
+members.num_outputs = members.generated_rows
 
-  setmetatable(kobold, {
-    __metatable = false,
-    __index = function(_, name)
-      if ON_SERVER[name] then return (ask("get", name)) end
-      if name == "logits" then open_logits() end
-      return values[name]
-    end,
-    __newindex = function(_, name, value)
-      if ON_SERVER[name] then
-        ask("set", name, value)
-      elseif READ_ONLY[name] then
-        error(string.format("kobold.%s is read-only", name), 2)
-      elseif not WRITABLE_IN[name] then
-        rawset(kobold, name, value)
-      elseif WRITABLE_IN[name] ~= hook then
-        error(string.format("kobold.%s can only be set in %s", name, WRITABLE_IN[name]), 2)
+local function hook_table(name, hook, get, set)
+  members[name] = {
+    get = get or function() return server.frame[name] end,
+    set = function(value)
+      if server.frame.hook ~= hook then
+        place.fail("kobold.%s can only be set in %s", name, hook)
       elseif type(value) ~= "table" then
-        error(string.format("kobold.%s must be a table, not %s", name, type(value)), 2)
-      else
-        if name == "logits" then open_logits() end
-        values[name] = value
+        place.fail("kobold.%s must be a table, not %s", name, type(value))
       end
+      if set then set(value) else server.frame[name] = value end
     end,
-  })
-
-  local control = {}
-
-  function control.enter(new_hook, new_values)
-    hook, values, original_rows = new_hook, new_values, nil
-  end
-
-  --- What the hook may have changed.
-  function control.leave()
-    return {
-      logits = original_rows and logits.changes(values.logits, original_rows, values.logits_cols),
-      generated = hook == "genmod" and values.generated or nil,
-      outputs = values.outputs,
-    }
-  end
-
-  return kobold, control
+  }
 end
+
+hook_table("logits", "genmod", logits.get, logits.set)
+hook_table("generated", "genmod")
+hook_table("outputs", "outmod")
+
+local kobold = object.new("kobold", members)
+
+function kobold.encode(text) return server.ask("basics.encode", text) end
+function kobold.decode(tokens) return server.guarded(host.decode, tokens) end
+function kobold.halt_generation() server.ask("basics.halt") end
+function kobold.restart_generation(candidate) server.ask("basics.restart", candidate) end
+function kobold.get_config_file(clear) return files.open_config(0, clear) end
+
+return kobold

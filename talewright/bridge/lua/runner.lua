@@ -1,76 +1,98 @@
--- The commands of the worker: load the script, and call one of its hooks.
+-- The commands of the worker: load the script, call one of its hooks, and hand over its state.
 -- Each returns true and a table, or false and a message.
 
-local new_kobold, new_sandbox = require("kobold"), require("sandbox")
+local host, logits, place = require("host"), require("logits"), require("place")
+local results, server, state = require("results"), require("server"), require("state")
+local kobold, new_koboldcore = require("kobold"), require("koboldcore")
+local new_sandbox, talewright = require("sandbox"), require("talewright")
 
-local HOOKS = { "inmod", "genmod", "outmod" }
+-- No script should ever see these globals. If one did, they would lead nowhere.
+for _, name in ipairs({ "dofile", "io", "loadfile", "python", "require" }) do _G[name] = nil end
+_G.package = { config = package.config }
+_G.os = { clock = os.clock, date = os.date, difftime = os.difftime, time = os.time }
 
---- "file:line: " of the innermost call in the script's own file, or "".
-local function place_in(source)
-  for level = 2, 200 do
-    local frame = debug.getinfo(level, "Sl")
-    if not frame then break end
-    if frame.source == source then
-      return string.format("%s:%d: ", string.sub(source, 2), frame.currentline)
-    end
-  end
-  return ""
+local KOBOLD_HOOKS = { "inmod", "genmod", "outmod" }
+local ALL_HOOKS = { "inmod", "genmod", "outmod", "stop", "commit" }
+
+local hooks = {}
+
+--- The script runs in a coroutine because that keeps its stack after any error. A message handler
+--- is not called when memory runs out.
+local function attempt(body)
+  local thread = coroutine.create(place.followed(body))
+  local succeeded, result = coroutine.resume(thread)
+  if succeeded and coroutine.status(thread) == "dead" then return true, result end
+  host.lift_memory_limit()
+  local line = place.line_in(thread)
+  if line then host.note_line(line) end
+  if succeeded then return false, "attempt to yield from outside a coroutine" end
+  local has_text, text = pcall(tostring, result)
+  return false, has_text and string.gsub(text, "^talewright:%d+: ", "") or "an unprintable error"
 end
 
--- `request` and `read_row` are Python functions. They stay in upvalues, out of the script's reach.
-return function(request, read_row)
-  local source, hooks = nil, {}
-
-  local function ask(...)
-    local called, succeeded, answer = pcall(request, ...)
-    -- A failure inside Python would be raised as a Python object.
-    if not called then error("not enough memory", 0) end
-    if not succeeded then error(place_in(source) .. answer, 0) end
-    return answer
+local function take_hooks(script)
+  if type(script) ~= "table" then
+    error("it must end by returning a table of hooks, such as `return { outmod = f }`", 0)
   end
-
-  local kobold, control = new_kobold(ask, read_row)
-
-  local function with_place(problem)
-    local text = tostring(problem)
-    local file = string.sub(source, 2) .. ":"
-    if string.sub(text, 1, #file) == file then return text end
-    return place_in(source) .. string.gsub(text, "^talewright:%d+: ", "")
-  end
-
-  local commands = {}
-
-  function commands.load(values, file_name, text)
-    source = "@" .. file_name
-    local env = new_sandbox(kobold, function(...) ask("log", ...) end)
-    local chunk, problem = load(text, source, "t", env)
-    if not chunk then return false, problem end
-    control.enter("load", values)
-    return xpcall(function()
-      local script, defined = chunk(), {}
-      if type(script) ~= "table" then
-        error("it must end by returning a table of hooks, such as `return { outmod = f }`", 0)
-      end
-      for _, name in ipairs(HOOKS) do
-        hooks[name] = script[name]
-        defined[name] = hooks[name] ~= nil
-        if defined[name] and type(hooks[name]) ~= "function" then
-          error(string.format("its %s must be a function, not %s", name, type(hooks[name])), 0)
-        end
-      end
-      return defined
-    end, with_place)
-  end
-
-  for _, name in ipairs(HOOKS) do
-    commands[name] = function(values)
-      control.enter(name, values)
-      return xpcall(function()
-        hooks[name]()
-        return control.leave()
-      end, with_place)
+  local names = {}
+  -- A script for KoboldAI may have a `stop` or a `commit` that means something else.
+  for _, name in ipairs(state.is_used and ALL_HOOKS or KOBOLD_HOOKS) do
+    hooks[name] = script[name] or nil
+    if hooks[name] and type(hooks[name]) ~= "function" then
+      error(string.format("its %s must be a function, not %s", name, type(hooks[name])), 0)
     end
+    names[#names + 1] = hooks[name] and name
   end
-
-  return commands
+  return names
 end
+
+local function new_environment(is_core)
+  local koboldcore = is_core and new_koboldcore() or nil
+  local env = new_sandbox({
+    bridge = function()
+      return function() return kobold, koboldcore end
+    end,
+    talewright = function()
+      state.is_used = true
+      state.fetch()
+      return talewright
+    end,
+  })
+  env.kobold, env.koboldcore = kobold, koboldcore
+  return env
+end
+
+local commands = {}
+
+function commands.load(frame, file_name, text, is_core)
+  place.source = "@" .. file_name
+  server.set_frame(frame)
+  return attempt(function()
+    local chunk, problem = load(text, place.source, "t", new_environment(is_core))
+    if not chunk then error(problem, 0) end
+    local script = chunk()
+    host.note_line(0)
+    results.collect()
+    return { hooks = take_hooks(script) }
+  end)
+end
+
+function commands.call(frame, ...)
+  local hook, arguments = hooks[frame.hook], table.pack(...)
+  server.set_frame(frame)
+  place.note_start_of(hook)
+  return attempt(function()
+    state.fetch()
+    hook(table.unpack(arguments, 1, arguments.n))
+    place.note_start_of(hook)
+    local result = results.collect()
+    logits.close()
+    return result
+  end)
+end
+
+function commands.state()
+  return attempt(function() return { state = state.checked() } end)
+end
+
+return commands

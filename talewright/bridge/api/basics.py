@@ -1,0 +1,82 @@
+"""The plain members and functions of `kobold`, and printing."""
+
+from pathlib import Path
+
+from talewright.bridge.call import Call
+from talewright.bridge.checks import as_text, as_whole, valid_text
+from talewright.bridge.errors import ScriptError
+from talewright.bridge.journal import Level
+
+_SETTINGS = {
+    "memory": "memory",
+    "authorsnote": "authors_note",
+    "authorsnotetemplate": "authors_note_template",
+}
+_MODEL_TYPES = {
+    name.lower(): name
+    for name in (
+        *("gpt2", "gpt2-medium", "gpt2-large", "gpt2-xl"),
+        *("gpt-neo-125M", "gpt-neo-1.3B", "gpt-neo-2.7B", "gpt-j-6B"),
+    )
+}
+
+
+def get(call: Call, member: str) -> object:
+    scene, model = call.scene, call.caller.question_cache.model.name
+    match member:
+        case "submission" | "feedback":
+            return getattr(scene, member)
+        case "model" | "custmodpth":
+            return model
+        case "is_custommodel":
+            return Path(model).expanduser().is_dir()
+        case "modelbackend":
+            return "transformers"
+        case "modeltype":
+            return _MODEL_TYPES.get(Path(model).name.lower(), "unknown")
+        case "spfilename":
+            return None
+    return getattr(scene.settings, _SETTINGS[member])
+
+
+def put(call: Call, member: str, value: object) -> None:
+    if member == "spfilename":
+        if value not in (None, ""):
+            raise ScriptError("Talewright has no soft prompts, so kobold.spfilename stays nil")
+        return
+    text = as_text(value, f"kobold.{member}")
+    if member != "submission":
+        call.require_story_writable()
+        call.scene.set_setting(call.script, _SETTINGS[member], text, regenerate=True)
+    elif call.frame.hook != "inmod":
+        raise ScriptError("kobold.submission can only be set in inmod")
+    elif not text.strip(" ") and call.scene.opens_story:
+        raise ScriptError("kobold.submission cannot be empty while the story is")
+    else:
+        call.scene.set_flow(call.script, "submission", text)
+
+
+def halt(call: Call) -> None:
+    if call.frame.hook == "inmod" or call.is_per_token:
+        call.scene.set_flow(call.script, "halt", True)
+
+
+def restart(call: Call, candidate: object) -> None:
+    call.require_hook("outmod", "kobold.restart_generation")
+    what = "the candidate for kobold.restart_generation"
+    number = as_whole(0 if candidate is None else candidate, what, 0, call.frame.candidates)
+    call.scene.set_flow(call.script, "restart", max(0, number - 1))
+
+
+def encode(call: Call, text: object) -> list[int]:
+    return call.scene.encode(as_text(text, "the argument of kobold.encode"))
+
+
+def vocabulary(call: Call) -> list[bytes]:
+    """Asked for once by each process that decodes."""
+    with call.deadline.paused():
+        return call.scene.tokenizer.vocabulary
+
+
+def log(call: Call, level: Level, text: str) -> None:
+    call.script.journal.print(level, valid_text(text))

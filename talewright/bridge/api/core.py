@@ -1,0 +1,27 @@
+"""`koboldcore`: a corescript's calls of the userscripts."""
+
+from typing import Any
+
+from talewright.bridge.api.files import store_configs
+from talewright.bridge.call import Call
+from talewright.bridge.sources import read_header
+
+
+def userscripts(call: Call) -> list[dict[str, str]]:
+    headers = {script: read_header(script.path) for script in call.caller.userscripts}
+    return [
+        {"filename": script.path.name, "modulename": title, "description": description}
+        for script, (title, description) in headers.items()
+    ]
+
+
+def run(call: Call, number: int, hook: str, written: dict[str, Any]) -> dict[str, object]:
+    """The userscript sees what the corescript has `written` so far, and then the reverse."""
+    call.require_hook(hook, f"a userscript's {hook}")
+    call.frame.take_back(call.script, written or {})
+    store_configs(call)
+    script = call.caller.userscripts[number - 1]
+    if hook in script.hooks:
+        with call.deadline.paused():
+            call.caller.call(script, call.frame)
+    return call.caller.lend(call.script, call.frame)

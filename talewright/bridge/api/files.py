@@ -1,0 +1,64 @@
+"""The only files that a script can ask for: its config, and modules."""
+
+from talewright.bridge.call import Call
+from talewright.bridge.errors import ScriptError
+from talewright.bridge.script import Script
+from talewright.bridge.sources import (
+    MAX_FILE_BYTES,
+    module_files,
+    read_code,
+    read_file,
+    stamp,
+    write_file,
+)
+from talewright.bridge.values import lua_bytes
+
+
+def module(call: Call, name: str) -> dict[str, object]:
+    for relative, path in module_files(name, call.script.own_modules):
+        call.script.depend_on(path)
+        if path.is_file():
+            return {"name": relative, "text": read_code(path)}
+    raise ScriptError(
+        f"module '{name}' not found. If it is pure Lua, put {name.replace('.', '/')}.lua in "
+        "lualibs/ in the data folder"
+    )
+
+
+def open_config(call: Call, number: int, clear: bool) -> dict[str, object]:
+    owner = _owner(call, number)
+    call.script.depend_on(owner.config_path)
+    if clear or (owner not in call.configs and stamp(owner.config_path) is None):
+        call.configs[owner] = b""
+    text = call.configs[owner] if owner in call.configs else read_file(owner.config_path)
+    owner.is_config_open = True
+    return {"text": text, "max_bytes": MAX_FILE_BYTES}
+
+
+def write_config(call: Call, number: int, text: str) -> None:
+    call.configs[_owner(call, number)] = lua_bytes(text)
+
+
+def close_config(call: Call, number: int) -> None:
+    _owner(call, number).is_config_open = False
+
+
+def is_config_open(call: Call, number: int) -> bool:
+    return _owner(call, number).is_config_open
+
+
+def store_configs(call: Call) -> None:
+    """Once the hook has returned. A folder that cannot be written is no fault of the script's."""
+    while call.configs:
+        owner, data = call.configs.popitem()
+        try:
+            write_file(owner.config_path, data)
+        except ScriptError as error:
+            call.script.journal.print("warning", f"{error}.")
+        # Only the writer's changes are a reason to reload.
+        for script in (call.script, owner):
+            script.depend_on(owner.config_path)
+
+
+def _owner(call: Call, number: int) -> Script:
+    return call.caller.userscripts[number - 1] if number else call.script

@@ -1,0 +1,72 @@
+"""What a script needs to run a game: state, a panel, lore of its own, options and dice."""
+
+import re
+from random import Random
+
+from talewright.bridge.call import Call
+from talewright.bridge.checks import as_array, as_shape, as_text
+from talewright.bridge.data import MAX_LIST_LENGTH, Option, PanelItem, Scalar, ScriptLore, from_json
+from talewright.bridge.errors import ScriptError
+
+MAX_DICE = 1000
+
+_DICE = re.compile(r"(\d{0,4})d(\d{1,9})([+-]\d{1,9})?", re.ASCII | re.IGNORECASE)
+
+
+def state(call: Call) -> object:
+    call.script.uses_talewright = call.account.holds_state = True
+    return from_json(call.scene.data_of(call.script).state)
+
+
+def is_retry(call: Call) -> bool:
+    return call.scene.is_retry
+
+
+def set_panel(call: Call, items: object) -> None:
+    given = enumerate(as_array(items, "the panel", MAX_LIST_LENGTH), start=1)
+    panel = [as_shape(PanelItem, item, f"item {number} of the panel") for number, item in given]
+    call.scene.change_data(call.script, panel=panel)
+
+
+def set_lore(call: Call, key: object, entry: object) -> None:
+    name, lore = as_text(key, "an entry's name"), dict(call.scene.data_of(call.script).lore)
+    if entry is None:
+        lore.pop(name, None)
+    else:
+        lore[name] = as_shape(ScriptLore, entry, f"the entry '{name}'")
+    call.scene.change_data(call.script, lore=lore)
+
+
+def get_lore(call: Call) -> dict[str, object]:
+    return {name: dict(lore) for name, lore in call.scene.data_of(call.script).lore.items()}
+
+
+def declare_options(call: Call, declared: object) -> dict[str, Scalar]:
+    call.require_hook("load", "talewright.options")
+    given = enumerate(as_array(declared, "the options", MAX_LIST_LENGTH), start=1)
+    options = [as_shape(Option, option, f"option {number}") for number, option in given]
+    values = {option.name: option.value_in(call.script.chosen_options) for option in options}
+    if len(values) < len(options):
+        raise ScriptError("two options have the same name")
+    call.script.options = options
+    return values
+
+
+def roll(call: Call, notation: object) -> dict[str, object]:
+    dice = _DICE.fullmatch(as_text(notation, "the dice").replace(" ", ""))
+    if not dice or not (1 <= int(dice[1] or 1) <= MAX_DICE and int(dice[2])):
+        raise ScriptError(f"dice are written as in d20 or 2d6+1, and at most {MAX_DICE} at once")
+    random = random_for(call)
+    # Of its methods, only `random` is promised to give the same in every version of Python.
+    faces = [1 + int(random.random() * int(dice[2])) for _ in range(int(dice[1] or 1))]
+    return {"total": sum(faces) + int(dice[3] or 0), "faces": faces}
+
+
+def random_for(call: Call) -> Random:
+    """Seeded from the point in the story and the text that the hook is about."""
+    scene, hook = call.scene, call.frame.hook
+    if hook not in call.account.dice:
+        subject = {"inmod": (scene.submission,), "commit": call.frame.arguments[:1]}.get(hook)
+        point = scene.story_id, len(scene.stored_chunks), scene.stored_chunks[-1:]
+        call.account.dice[hook] = Random(ascii((call.script.key, hook, point, subject)))
+    return call.account.dice[hook]

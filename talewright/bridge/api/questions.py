@@ -1,0 +1,133 @@
+"""`talewright.ask`: a side question to the model, in the middle of a turn."""
+
+import json
+import time
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from talewright.bridge.api.game import random_for
+from talewright.bridge.call import Call
+from talewright.bridge.checks import as_shape, as_text
+from talewright.bridge.data import FromScript
+from talewright.bridge.errors import ScriptError
+from talewright.bridge.values import MAX_NESTING
+from talewright.modeling.cache import ContextCache
+from talewright.modeling.decode import generate
+from talewright.modeling.gen_state import FinishReason, GenState, SequenceState
+from talewright.modeling.grammar import Grammar
+from talewright.modeling.samplers import SamplerSettings
+from talewright.modeling.stoppers import CoreStopper, StopSequenceStopper
+from talewright.story.planner import MAX_CHARS_PER_TOKEN
+from talewright.validation import Phrase
+
+_HOLD_SCHEMAS_BY_NAME = ("properties", "patternProperties", "$defs", "definitions")
+_HOLD_ONE_SCHEMA = ("items", "additionalProperties")
+_HOLD_MANY_SCHEMAS = ("prefixItems", "anyOf", "oneOf")
+
+
+class _Options(FromScript):
+    json_schema: dict[str, Any] | list[Any] | None = Field(None, alias="schema")
+    max_tokens: int = Field(200, ge=1)
+    temperature: float = Field(0.0, ge=0, le=100)
+    stop: Annotated[list[Phrase], Field(max_length=256)] = []
+    raw: bool = False
+
+
+def ask(call: Call, prompt: object, given: object) -> dict[str, object]:
+    text = as_text(prompt, "the prompt")
+    options = as_shape(_Options, given, "the options of ask")
+    scene, account, settings = call.scene, call.account, call.scene.settings
+    if call.frame.hook == "load":
+        raise ScriptError("talewright.ask only works in a hook")
+    if call.caller.abort.is_set():
+        return {"problem": "abort"}
+    max_tokens = min(options.max_tokens, settings.script_ask_tokens - account.answer_tokens)
+    if account.questions >= settings.script_ask_calls or max_tokens < 1:
+        return {"problem": "budget"}
+    account.questions += 1
+
+    window = scene.window(settings)
+    encode = _encode_raw if options.raw else _encode_question
+    if len(text) > window * MAX_CHARS_PER_TOKEN or len(context := encode(call, text)) >= window:
+        return {"problem": "too_long"}
+    began = time.monotonic()
+    with call.deadline.paused():
+        reply = _reply(call, context, options, max_tokens, window)
+    call.script.journal.add_time("ask", time.monotonic() - began)
+    account.answer_tokens += len(reply.tokens)
+
+    if reply.finish_reason is FinishReason.ABORT:
+        return {"problem": "abort"}
+    problem = "length" if reply.finish_reason is FinishReason.LENGTH else None
+    if options.json_schema is None:
+        return {"answer": reply.text, "problem": problem}
+    return {"problem": problem} if problem else {"answer": _value_of(reply.text)}
+
+
+def _encode_raw(call: Call, text: str) -> list[int]:
+    return call.scene.tokenizer.encode_context(text, len(text.encode()) + 2)
+
+
+def _encode_question(call: Call, text: str) -> list[int]:
+    return call.scene.tokenizer.encode_question(text)
+
+
+def _reply(
+    call: Call, context: list[int], options: _Options, max_tokens: int, window: int
+) -> SequenceState:
+    tokenizer, cache = call.scene.tokenizer, call.caller.question_cache
+    if call.scene.settings.sampler_full_determinism:
+        cache = ContextCache(cache.model)
+    sampling = SamplerSettings(temperature=options.temperature, rep_pen=1.0)
+    seed = random_for(call).getrandbits(53)
+    state = GenState(tokenizer, sampling, max_tokens, window, seed, abort=call.caller.abort)
+    if options.json_schema is not None:
+        state.grammar = Grammar.from_json_schema(_as_json(options.json_schema), tokenizer)
+    stoppers = [StopSequenceStopper([] if state.grammar else options.stop), CoreStopper()]
+    for _ in generate(state, cache, lambda _: context, stoppers):
+        pass
+    return state.sequences[0]
+
+
+def _as_json(schema: Any) -> Any:
+    """A Lua table has no order, and an empty one looks like an array."""
+    if not isinstance(schema, dict):
+        return {} if schema == [] else schema
+    result = dict(schema)
+    for keyword, inner in schema.items():
+        if keyword in _HOLD_ONE_SCHEMA:
+            result[keyword] = _as_json(inner)
+        elif keyword in _HOLD_MANY_SCHEMAS and isinstance(inner, list):
+            result[keyword] = list(map(_as_json, inner))
+        elif keyword in _HOLD_SCHEMAS_BY_NAME and isinstance(inner or {}, dict):
+            required = schema.get("required")
+            first = required if isinstance(required, list) else []
+            names = [name for name in first if name in list(inner)] + sorted(inner, key=str)
+            result[keyword] = {name: _as_json(inner[name]) for name in names}
+    if "properties" in result:
+        result.setdefault("additionalProperties", False)
+    return result
+
+
+def _value_of(text: str) -> object:
+    try:
+        return _fit_for_lua(json.loads(text), MAX_NESTING)
+    except RecursionError:
+        raise ScriptError("the answer is nested too deeply: bound it in the schema") from None
+
+
+def _fit_for_lua(value: object, depth_left: int) -> object:
+    if depth_left < 0:
+        raise RecursionError
+    match value:
+        case int() if abs(value) >= 2**63:
+            return float(value)
+        case str():
+            # JSON can spell half of a surrogate pair.
+            return value.encode(errors="replace")
+        case list():
+            return [_fit_for_lua(item, depth_left - 1) for item in value]
+        case dict():
+            return {_fit_for_lua(k, 0): _fit_for_lua(v, depth_left - 1) for k, v in value.items()}
+    return value

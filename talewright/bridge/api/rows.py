@@ -1,0 +1,60 @@
+"""Operations on whole rows of logits, which Lua would be slow at."""
+
+import numpy as np
+
+from talewright.bridge.call import Call
+from talewright.bridge.checks import as_ids, as_whole
+from talewright.bridge.errors import ScriptError
+from talewright.modeling.model import Logits
+from talewright.modeling.samplers import MAX_LOGIT
+
+MAX_TOP = 1000
+
+
+def top(call: Call, count: object, candidate: object) -> list[dict[str, object]]:
+    [row] = _rows(call, 1 if candidate is None else candidate)
+    wanted = min(as_whole(count, "the number of tokens", 1, MAX_TOP), row.size)
+    finite = np.nan_to_num(row, nan=-MAX_LOGIT).clip(-MAX_LOGIT, MAX_LOGIT)
+    weights = np.exp(finite - finite.max())
+    total = weights.sum(dtype=float)
+    # Of tokens that are tied, those with the lowest ids are taken.
+    contenders = np.flatnonzero(finite >= np.partition(finite, -wanted)[-wanted])
+    best = contenders[np.argsort(-finite[contenders], kind="stable")[:wanted]]
+    return [
+        {
+            "id": token,
+            "logit": float(row[token]),
+            "probability": float(weights[token] / total),
+            "text": call.scene.tokenizer.decode([token]),
+        }
+        for token in best.tolist()
+        if finite[token] > -MAX_LOGIT
+    ]
+
+
+def bias(call: Call, ids: object, amount: object, candidate: object) -> None:
+    rows, columns = _rows(call, candidate), _columns(call, ids)
+    if isinstance(amount, bool) or not isinstance(amount, int | float):
+        raise ScriptError("the amount of a bias must be a number")
+    with np.errstate(all="ignore"):
+        rows[:, columns] += amount
+
+
+def allow_only(call: Call, ids: object, candidate: object) -> None:
+    rows, columns = _rows(call, candidate), _columns(call, ids)
+    kept = rows[:, columns]
+    rows[:] = -np.inf
+    rows[:, columns] = kept
+
+
+def _rows(call: Call, candidate: object) -> Logits:
+    call.require_hook("genmod", "this function")
+    rows = call.script.process.logits[: call.frame.candidates]
+    if candidate is None:
+        return rows
+    number = as_whole(candidate, "the candidate", 1, len(rows))
+    return rows[number - 1 : number]
+
+
+def _columns(call: Call, ids: object) -> list[int]:
+    return as_ids(ids, "the first argument", call.scene.tokenizer.size)

@@ -1,0 +1,67 @@
+"""One call of one script's hook: all that the answers to its requests can reach."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from random import Random
+from threading import Event
+from typing import Protocol
+
+from talewright.bridge.errors import ScriptError
+from talewright.bridge.frame import PER_TOKEN_HOOKS, Frame
+from talewright.bridge.process import Deadline
+from talewright.bridge.scene import Scene
+from talewright.bridge.script import Script
+from talewright.modeling.cache import ContextCache
+
+
+@dataclass
+class Account:
+    """What a script holds and has spent in this turn."""
+
+    holds_state: bool = False
+    """Its process has the state of this point in the story, and may have changed it."""
+    questions: int = 0
+    answer_tokens: int = 0
+    rewound_tokens: Counter[int] = field(default_factory=Counter)
+    """By candidate."""
+    dice: dict[str, Random] = field(default_factory=dict)
+    """By hook."""
+
+
+class Caller(Protocol):
+    userscripts: Sequence[Script]
+    question_cache: ContextCache
+    abort: Event
+
+    def call(self, script: Script, frame: Frame) -> bool: ...
+
+    def lend(self, script: Script, frame: Frame) -> dict[str, object]: ...
+
+
+@dataclass
+class Call:
+    script: Script
+    frame: Frame
+    scene: Scene
+    account: Account
+    deadline: Deadline
+    caller: Caller
+    configs: dict[Script, bytes] = field(default_factory=dict)
+    """Written, and waiting for the hook to return."""
+
+    @property
+    def is_per_token(self) -> bool:
+        return self.frame.hook in PER_TOKEN_HOOKS
+
+    def require_hook(self, hook: str, what: str) -> None:
+        if self.frame.hook != hook:
+            where = "at the top level of the script" if hook == "load" else f"in {hook}"
+            raise ScriptError(f"{what} only works {where}")
+
+    def require_story_writable(self) -> None:
+        if self.frame.hook == "commit":
+            raise ScriptError(
+                "commit runs for each candidate, so it can only change the state, the panel and "
+                "the script's own lore. Use outmod for this"
+            )

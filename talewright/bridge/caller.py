@@ -1,0 +1,135 @@
+"""Calls scripts during one turn. One that fails is stopped, and its writes are taken back."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from functools import partial
+from threading import Event
+from typing import Any, Protocol
+
+from talewright.bridge.api import answer
+from talewright.bridge.api.files import store_configs
+from talewright.bridge.call import Account, Call
+from talewright.bridge.data import ScriptData, to_json
+from talewright.bridge.errors import ScriptError, ScriptInterruptedError
+from talewright.bridge.frame import PER_TOKEN_HOOKS, Frame
+from talewright.bridge.journal import LogLine
+from talewright.bridge.process import Deadline
+from talewright.bridge.scene import Scene
+from talewright.bridge.script import Script
+from talewright.bridge.sources import read_code
+from talewright.modeling.cache import ContextCache
+
+log = logging.getLogger(__name__)
+
+
+class Observer(Protocol):
+    def script_printed(self, script: Script, lines: list[LogLine]) -> None: ...
+
+    def script_failed(self, message: str) -> None: ...
+
+
+class ScriptCaller:
+    def __init__(
+        self,
+        userscripts: Sequence[Script],
+        scene: Scene,
+        question_cache: ContextCache,
+        abort: Event,
+        observer: Observer,
+    ) -> None:
+        self.userscripts = userscripts
+        self.question_cache = question_cache
+        self.abort = abort
+        self._scene = scene
+        self._observer = observer
+        self._accounts: defaultdict[Script, Account] = defaultdict(Account)
+
+    def load(self, script: Script) -> None:
+        """Run the top level of its file in a new process."""
+        scene = self._scene
+        script.start(scene.tokenizer.size, scene.settings.script_memory_mb)
+        scene.set_data(script, ScriptData())
+
+        def run_top_level(call: Call) -> None:
+            code, old_options = read_code(script.path), script.options
+            arguments = [self.lend(script, call.frame), script.path.name, code, script.is_core]
+            script.hooks = frozenset(_command(call, "load", arguments)["hooks"])
+            _take_state(call)
+            # Until now, other threads have seen what the script was before.
+            script.initial_data = scene.data_of(script)
+            script.uses_talewright = call.account.holds_state
+            script.options = [] if script.options is old_options else script.options
+
+        self._attempt(script, Frame("load"), run_top_level)
+
+    def call(self, script: Script, frame: Frame) -> bool:
+        """Whether the hook returned, and left values that make sense."""
+
+        def run_hook(call: Call) -> None:
+            result = _command(call, "call", [self.lend(script, frame), *frame.arguments])
+            frame.take_back(script, result)
+
+        frame.called.add(script)
+        return self._attempt(script, frame, run_hook)
+
+    def lend(self, script: Script, frame: Frame) -> dict[str, object]:
+        holds_state = self._accounts[script].holds_state
+        return frame.lend(script) | {
+            "story_version": self._scene.version,
+            "holds_state": holds_state,
+        }
+
+    def collect_state(self, script: Script) -> None:
+        """Copying it out after each token would cost more than most hooks do."""
+        if script.is_running and self._accounts[script].holds_state:
+            self._attempt(script, Frame("storing the state"), _take_state, is_timed=False)
+
+    def hand_out(self, script: Script, data: ScriptData) -> None:
+        """The script's next hook starts from `data`, as if nothing had come before it."""
+        self._scene.set_data(script, data)
+        self._accounts[script].holds_state = False
+        self._accounts[script].dice.clear()
+
+    def _attempt(
+        self, script: Script, frame: Frame, work: Callable[[Call], None], *, is_timed: bool = True
+    ) -> bool:
+        limits = self._scene.settings
+        per_token = frame.hook in PER_TOKEN_HOOKS
+        seconds = limits.script_genmod_seconds if per_token else limits.script_hook_seconds
+        deadline = Deadline(frame.hook, seconds, self.abort)
+        call = Call(script, frame, self._scene, self._accounts[script], deadline, self)
+        try:
+            work(call)
+            store_configs(call)
+        except ScriptError as error:
+            self._fail(script, error)
+        except Exception as error:
+            log.exception("Unexpected failure")
+            self._fail(script, ScriptError(f"Talewright could not answer it ({error!r})"))
+        if is_timed:
+            script.journal.add_time(frame.hook, deadline.elapsed)
+        if lines := script.journal.take_unread():
+            self._observer.script_printed(script, lines)
+        return script.is_running
+
+    def _fail(self, script: Script, error: ScriptError) -> None:
+        if isinstance(error, ScriptInterruptedError):
+            script.stop()
+            message = (
+                f"{script.path.name} was cut off by the stop. It starts afresh with the next turn."
+            )
+        else:
+            message = script.disable(str(error))
+        self._scene.discard(script)
+        script.journal.add(LogLine("error", message))
+        self._observer.script_failed(message)
+
+
+def _command(call: Call, name: str, arguments: list[object]) -> dict[str, Any]:
+    return call.script.process.call(name, arguments, partial(answer, call), call.deadline)
+
+
+def _take_state(call: Call) -> None:
+    if call.account.holds_state:
+        call.scene.change_data(call.script, state=to_json(_command(call, "state", [])["state"]))

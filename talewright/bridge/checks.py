@@ -1,0 +1,73 @@
+"""Values from a script, checked before anything else sees them."""
+
+from typing import Any, TypeVar
+
+from pydantic import ValidationError
+
+from talewright.bridge.errors import ScriptError
+from talewright.bridge.values import lua_bytes, whole_numbers
+from talewright.validation import MAX_TEXT_CHARS, Validated, explain
+
+Shape = TypeVar("Shape", bound=Validated)
+
+
+def valid_text(text: str) -> str:
+    """Scripts cut strings by the byte, so half a character is no reason to fail."""
+    return lua_bytes(text).decode(errors="replace")
+
+
+def as_text(value: object, what: str) -> str:
+    if not isinstance(value, str):
+        raise ScriptError(f"{what} must be a string")
+    if len(value) > MAX_TEXT_CHARS:
+        raise ScriptError(f"{what} must be at most {MAX_TEXT_CHARS:,} characters long")
+    return valid_text(value)
+
+
+def as_whole(value: object, what: str, lowest: int, highest: int | None = None) -> int:
+    try:
+        [number] = whole_numbers([value])
+        if lowest <= number and (highest is None or number <= highest):
+            return number
+    except ValueError:
+        pass
+    bounds = f"{lowest} or more" if highest is None else f"from {lowest} to {highest}"
+    raise ScriptError(f"{what} must be a whole number, {bounds}")
+
+
+def as_ids(value: object, what: str, vocabulary_size: int) -> list[int]:
+    try:
+        ids = whole_numbers(value)
+        if not ids or 0 <= min(ids) <= max(ids) < vocabulary_size:
+            return ids
+    except ValueError:
+        pass
+    raise ScriptError(f"{what} must hold token ids from 0 to {vocabulary_size - 1}")
+
+
+def as_array(value: object, what: str, max_length: int) -> list[Any]:
+    if not isinstance(value, list) or len(value) > max_length:
+        raise ScriptError(f"{what} must be an array of at most {max_length}")
+    return value
+
+
+def as_shape(shape: type[Shape], value: object, what: str) -> Shape:
+    if not (isinstance(value, dict) or value in (None, [])):
+        raise ScriptError(f"{what} must be a table with named fields")
+    try:
+        return shape.model_validate(_tidy(value or {}))
+    except ValidationError as error:
+        raise ScriptError(f"{what}: {explain(error).removeprefix('body: ')}") from None
+
+
+def _tidy(value: Any) -> Any:
+    match value:
+        case str():
+            return valid_text(value)
+        case float() if value.is_integer():
+            return int(value)
+        case list():
+            return list(map(_tidy, value))
+        case dict():
+            return {_tidy(key): _tidy(item) for key, item in value.items()}
+    return value

@@ -1,0 +1,118 @@
+"""What a script keeps with each passage, and the options that it declares."""
+
+import json
+from collections.abc import Mapping
+from typing import Annotated, Any, Self
+
+from pydantic import ConfigDict, Field, model_validator
+
+from talewright.story.lore import Entry, Keys
+from talewright.validation import Phrase, Text, Validated
+
+MAX_DATA_BYTES = 1 << 20
+MAX_LIST_LENGTH = 200
+
+Scalar = Phrase | bool | int | float
+Phrases = Annotated[list[Phrase], Field(max_length=MAX_LIST_LENGTH)]
+
+
+class FromScript(Validated):
+    """A script's table, in which an unknown key is a slip that its author should hear of."""
+
+    model_config = ConfigDict(extra="forbid")
+
+
+class PanelItem(FromScript):
+    label: Phrase
+    value: Phrase | int | float | None = None
+    max: Annotated[int | float, Field(gt=0)] | None = None
+    list: Phrases | None = None
+
+    @model_validator(mode="after")
+    def _bar_has_number(self) -> Self:
+        if self.max is not None and not isinstance(self.value, int | float):
+            raise ValueError("An item with a max needs a number as its value")
+        return self
+
+
+class ScriptLore(FromScript):
+    content: Text
+    keys: Keys = []
+    secondary_keys: Keys = []
+    constant: bool = False
+
+    @property
+    def entry(self) -> Entry:
+        return Entry(**vars(self))
+
+
+class ScriptData(Validated):
+    state: Any = []
+    """As `to_json` gives it."""
+    panel: list[PanelItem] = []
+    lore: dict[str, ScriptLore] = {}
+
+
+def parse_data(text: str) -> dict[str, ScriptData]:
+    return {key: ScriptData.model_validate(data) for key, data in json.loads(text).items()}
+
+
+def dump_data(data: Mapping[str, ScriptData]) -> str:
+    plain = {key: one.model_dump(exclude_defaults=True) for key, one in data.items()}
+    return json.dumps(plain, sort_keys=True, separators=(",", ":"))
+
+
+def to_json(value: object) -> object:
+    """Lua's keys may be numbers, and JSON's may not. Key 3 becomes `[3]`, and `[x` `["[x"]`."""
+    if isinstance(value, dict):
+        return {
+            key if isinstance(key, str) and key[:1] != "[" else json.dumps([key]): to_json(item)
+            for key, item in value.items()
+        }
+    return list(map(to_json, value)) if isinstance(value, list) else value
+
+
+def from_json(value: object) -> object:
+    if isinstance(value, dict):
+        return {
+            json.loads(key)[0] if key[:1] == "[" else key: from_json(item)
+            for key, item in value.items()
+        }
+    return list(map(from_json, value)) if isinstance(value, list) else value
+
+
+class Option(FromScript):
+    name: Annotated[Phrase, Field(min_length=1)]
+    default: Scalar
+    label: Phrase = Field(default_factory=lambda fields: fields.get("name", ""))
+    help: Phrase = ""
+    min: int | float | None = None
+    max: int | float | None = None
+    choices: Phrases | None = None
+
+    @model_validator(mode="after")
+    def _default_is_allowed(self) -> Self:
+        if problem := self.problem_with(self.default):
+            raise ValueError(f"The default of {self.name} {problem}")
+        return self
+
+    def problem_with(self, value: object) -> str | None:
+        if _kind(value) != _kind(self.default):
+            return f"should be {_kind(self.default)}"
+        if self.choices is not None and value not in self.choices:
+            return f"should be one of: {', '.join(self.choices)}"
+        if isinstance(value, int | float):
+            if self.min is not None and value < self.min:
+                return f"should be at least {self.min}"
+            if self.max is not None and value > self.max:
+                return f"should be at most {self.max}"
+        return None
+
+    def value_in(self, chosen: Mapping[str, Scalar]) -> Scalar:
+        """A choice that an earlier version of the script allowed may no longer be."""
+        value = chosen.get(self.name, self.default)
+        return self.default if self.problem_with(value) else value
+
+
+def _kind(value: object) -> str:
+    return {bool: "true or false", str: "text"}.get(type(value), "a number")

@@ -1,0 +1,64 @@
+"""What the scripts pass from one to the next within a hook."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from talewright.bridge.checks import as_ids, as_text
+from talewright.bridge.errors import ScriptError
+from talewright.bridge.script import Script
+from talewright.modeling.gen_state import SequenceState
+from talewright.modeling.model import Logits
+from talewright.modeling.stoppers import Verdict
+
+PER_TOKEN_HOOKS = ("genmod", "stop")
+
+
+@dataclass
+class Frame:
+    hook: str
+    candidates: int | None = None
+    """None while a script can still change it."""
+    arguments: tuple[object, ...] = ()
+    logits: Logits | None = None
+    generated: list[list[int]] | None = None
+    outputs: list[str] | None = None
+    sequence: SequenceState | None = None
+    """The one that `stop` is to judge."""
+    verdict: Verdict = None
+    called: set[Script] = field(default_factory=set)
+
+    def lend(self, script: Script) -> dict[str, object]:
+        """Give the script its own copy of the logits, and return the rest as Lua knows it."""
+        members: dict[str, object] = {
+            "hook": self.hook,
+            "candidates": self.candidates,
+            "generated": self.generated,
+            "outputs": self.outputs,
+        }
+        if self.logits is not None and self.generated:
+            rows, columns = self.logits.shape
+            script.process.logits[:rows] = self.logits
+            tokens = len(self.generated[0])
+            members |= {"logits_rows": rows, "logits_cols": columns, "generated_cols": tokens}
+        return members
+
+    def take_back(self, script: Script, result: dict[str, Any]) -> None:
+        """All that the script has changed, or, if any of it makes no sense, none."""
+        if self.outputs is not None:
+            rows = _same_length(result.get("outputs"), self.outputs, "kobold.outputs")
+            self.outputs = [as_text(one, f"kobold.outputs[{n}]") for n, one in enumerate(rows, 1)]
+        elif self.logits is not None and self.generated:
+            count, width = self.logits.shape
+            rows = _same_length(result.get("generated"), self.generated, "kobold.generated")
+            if rows != self.generated:
+                for n, row in enumerate(rows, 1):
+                    name = f"kobold.generated[{n}]"
+                    rows[n - 1] = as_ids(_same_length(row, self.generated[0], name), name, width)
+                self.generated = rows
+            self.logits[:] = script.process.logits[:count]
+
+
+def _same_length(value: object, before: list[Any], name: str) -> list[Any]:
+    if not isinstance(value, list) or len(value) != len(before):
+        raise ScriptError(f"{name} must stay an array of {len(before)}")
+    return value

@@ -1,0 +1,61 @@
+-- Where the script is, so that an error or an overrun can name its line.
+--
+-- A script that overruns is killed, and cannot be asked. So its line is noted as it goes, in memory
+-- that the server can see: every few thousand instructions, and before a call that may be long.
+
+local host = require("host")
+
+local INSTRUCTIONS_PER_NOTE = 20000
+local MAX_LEVELS = 100
+
+local place = {
+  --- The chunk name of the script's own file.
+  source = nil,
+}
+
+--- The innermost line of the script's own file on this thread's stack.
+function place.line_in(thread)
+  for level = 0, MAX_LEVELS do
+    local frame = debug.getinfo(thread, level, "Sl")
+    if not frame then return nil end
+    if frame.source == place.source then return frame.currentline end
+  end
+end
+
+function place.note()
+  local line = place.line_in(coroutine.running())
+  if line then host.note_line(line) end
+end
+
+--- Notes the line on which `f` begins, for a fault that shows only once it has returned.
+function place.note_start_of(f)
+  local definition = debug.getinfo(f, "S")
+  host.note_line(definition.source == place.source and definition.linedefined or 0)
+end
+
+--- Raises an error at the script's line, however deep in the API it is found.
+function place.fail(message, ...)
+  if ... then message = string.format(message, ...) end
+  local line = place.line_in(coroutine.running())
+  if line then message = string.format("%s:%d: %s", string.sub(place.source, 2), line, message) end
+  error(message, 0)
+end
+
+--- `body`, for a coroutine whose lines are to be noted.
+function place.followed(body)
+  if type(body) ~= "function" then return body end
+  return function(...)
+    debug.sethook(place.note, "", INSTRUCTIONS_PER_NOTE)
+    return body(...)
+  end
+end
+
+--- `f` is written in C, where no instructions are counted.
+function place.noted_before(f, may_be_long)
+  return function(...)
+    if may_be_long(...) then place.note() end
+    return f(...)
+  end
+end
+
+return place

@@ -1,0 +1,17 @@
+-- `kobold.settings`. The server knows the names, and ignores what makes no sense.
+
+local server = require("server")
+
+local PLAIN = { number = true, boolean = true, string = true }
+
+return setmetatable({}, {
+  __metatable = false,
+  __index = function(_, name)
+    if type(name) == "string" then return server.ask("settings.get", name) end
+  end,
+  __newindex = function(_, name, value)
+    if type(name) ~= "string" or not PLAIN[type(value)] then return end
+    server.ask("settings.put", name, value)
+  end,
+  __pairs = function() return next, server.ask("settings.get_all") end,
+})

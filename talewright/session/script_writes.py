@@ -1,0 +1,52 @@
+"""Stores what scripts wrote in a turn, except over what the writer has changed meanwhile."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, TypeVar
+
+from talewright.bridge.scene import Scene
+from talewright.session.desk import Work
+from talewright.story.tree import Passage
+
+Key = TypeVar("Key")
+
+
+def store_script_writes(
+    work: Work, scene: Scene, seen: Sequence[Passage], *, joined: bool = False
+) -> list[str]:
+    """`seen` are the passages as the scripts got them. Returns warnings.
+
+    With `joined`, the turn has added a passage, and edits are undone together with that.
+    """
+    story = work.story
+    clashes: list[str] = []
+
+    def unchanged(
+        changes: Mapping[Key, Any], before: Mapping[Key, Any], now: Mapping[Key, Any], what: str
+    ) -> dict[Key, Any]:
+        outdated = [key for key in changes if now.get(key) != before[key]]
+        clashes.extend(what.format(key) for key in outdated)
+        return {key: changes[key] for key in changes.keys() - outdated}
+
+    before = vars(scene.stored_settings)
+    work.change_settings(unchanged(scene.setting_changes, before, vars(work.settings), "{}"))
+
+    entries, now = {}, story.lore.entries
+    for uid, changes in scene.entry_changes.items():
+        if uid in now:
+            before, what = vars(scene.stored_lore.entries[uid]), "a world info entry's {}"
+            entries[uid] = now[uid].changed(unchanged(changes, before, vars(now[uid]), what))
+    story.replace_entries(entries)
+
+    folders = scene.stored_lore.folders, story.lore.folders
+    for uid, name in unchanged(scene.folder_changes, *folders, "a folder's name").items():
+        story.rename_folder(uid, name)
+
+    for num, text in scene.chunk_changes.items():
+        if num >= len(seen):
+            continue
+        if [one.revision for one in story.passages.path[num : num + 1]] == [seen[num].revision]:
+            story.passages.edit(seen[num].id, text, joined=joined)
+            joined = True
+        else:
+            clashes.append(f"passage {num}")
+    return [f"You and a script both changed {what}. Your text is kept." for what in clashes]
