@@ -3,11 +3,16 @@ import { Composer } from "./composer";
 import { Header } from "./header";
 import { Manuscript } from "./manuscript";
 import { ModelBanner, Notices } from "./messages";
+import { Workbench } from "./scripts/workbench";
 import { Sidebar } from "./sidebar";
 import { settings } from "./state";
+import { StatusPanels } from "./status";
 import "./styles/base.css";
 import "./styles/writing.css";
 import "./styles/sidebar.css";
+import "./styles/status.css";
+import "./styles/scripts.css";
+import "./styles/workbench.css";
 
 function App() {
   if (!settings.value) return <p class="welcome">Connecting to Talewright…</p>;
@@ -15,11 +20,15 @@ function App() {
     <>
       <Header />
       <main>
-        <ModelBanner />
-        <Manuscript />
-        <Notices />
-        <Composer />
+        <StatusPanels />
+        <div class="writing">
+          <ModelBanner />
+          <Manuscript />
+          <Notices />
+          <Composer />
+        </div>
       </main>
+      <Workbench />
       <Sidebar />
     </>
   );

@@ -3,9 +3,12 @@
 import { useEffect, useRef, useState } from "preact/hooks";
 import { Choice, setting } from "./controls";
 import { edit } from "./editor";
+import type { Reply } from "./protocol";
 import { field } from "./saving";
 import { act, send } from "./server";
 import { connected, draft, lastTurn, model, story, turn } from "./state";
+
+const TURN_GAP_MS = 400;
 
 const MODES = { story: "Story", adventure: "Adventure", chat: "Chat" };
 const ADVENTURE_INPUTS = { action: "Action", story: "Narration" };
@@ -34,6 +37,7 @@ export function Composer() {
   const mode = setting("mode");
   const hasBegun = story.value.passages.length > 0;
   const isBusy = isWaiting || turn.value !== null;
+  const canStop = useLingering(isBusy);
   const isFree = connected.value && !isBusy;
   const canSend = isFree && (hasBegun || text.value.trim() !== "");
 
@@ -45,13 +49,13 @@ export function Composer() {
   const latest = useRef(text);
   latest.current = text;
 
-  async function play(words: string, command: () => Promise<boolean>) {
+  async function play(words: string, command: () => Promise<Reply>) {
     setSent(words);
     box.current?.focus();
     await edit(null);
-    const isAccepted = await command();
+    const reply = await command();
     const { value, set } = latest.current;
-    if (!isAccepted && words && value && value !== words) set(`${words}\n${value}`);
+    if (!reply.ok && words && value && value !== words) set(`${words}\n${value}`);
     setSent(null);
   }
   const submit = () =>
@@ -67,7 +71,7 @@ export function Composer() {
         value={shown}
         onInput={(event) => text.set(event.currentTarget.value)}
         onKeyDown={(event) => {
-          if (event.key === "Escape" && isBusy) act("abort", {});
+          if (event.key === "Escape" && canStop) stop();
           if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
           event.preventDefault();
           if (canSend) submit();
@@ -78,7 +82,7 @@ export function Composer() {
         <button type="button" class="primary" disabled={!canSend} onClick={submit}>
           Send
         </button>
-        <button type="button" disabled={!isBusy} onClick={() => act("abort", {})}>
+        <button type="button" disabled={!canStop} onClick={stop}>
           Stop
         </button>
         <button
@@ -102,21 +106,36 @@ export function Composer() {
         >
           Redo
         </button>
-        <span class="spacer" />
-        {mode.value === "adventure" && hasBegun && (
-          <Choice
-            label="Input"
-            options={ADVENTURE_INPUTS}
-            field={{ value: input, set: setInput }}
-          />
-        )}
-        <Choice label="Mode" options={MODES} field={mode} />
+        <div class="buttons modes">
+          {mode.value === "adventure" && hasBegun && (
+            <Choice
+              label="Input"
+              options={ADVENTURE_INPUTS}
+              field={{ value: input, set: setInput }}
+            />
+          )}
+          <Choice label="Mode" options={MODES} field={mode} />
+        </div>
       </div>
       <p class="help" role="status">
         {status(isWaiting)}
       </p>
     </section>
   );
+}
+
+// Not by `act`, which first stores what was typed, and storing may have to wait for a script.
+const stop = () => send("abort", {});
+
+/** A script can start one turn after another, and Stop must not miss a click between the two. */
+function useLingering(isBusy: boolean): boolean {
+  const [wasBusy, setWasBusy] = useState(false);
+  useEffect(() => {
+    if (isBusy) return setWasBusy(true);
+    const timer = setTimeout(() => setWasBusy(false), TURN_GAP_MS);
+    return () => clearTimeout(timer);
+  }, [isBusy]);
+  return isBusy || wasBusy;
 }
 
 function hint(mode: keyof typeof MODES, input: keyof typeof ADVENTURE_INPUTS): string {

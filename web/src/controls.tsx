@@ -156,9 +156,13 @@ export function Switch(props: Props<boolean>) {
   );
 }
 
+/** The options are values with their labels, or values that are their own labels. */
 export function Choice<Value extends string>(
-  props: Props<Value> & { options: Record<Value, string> },
+  props: Props<Value> & { options: Record<Value, string> | Value[] },
 ) {
+  const options = Array.isArray(props.options)
+    ? props.options.map((value) => [value, value])
+    : Object.entries<string>(props.options);
   return (
     <Labelled kind="inline" {...props}>
       {(id) => (
@@ -167,7 +171,7 @@ export function Choice<Value extends string>(
           value={props.field.value}
           onChange={(event) => props.field.set(event.currentTarget.value as Value)}
         >
-          {Object.entries<string>(props.options).map(([value, label]) => (
+          {options.map(([value, label]) => (
             <option key={value} value={value}>
               {label}
             </option>

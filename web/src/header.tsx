@@ -1,4 +1,5 @@
 import { hasUnsaved } from "./saving";
+import { changedScripts } from "./scripts/files";
 import { act } from "./server";
 import { connected, model, stories, story, turn } from "./state";
 
@@ -34,5 +35,6 @@ export function Header() {
 
 function Storage() {
   if (!connected.value) return <span class="storage problem">Reconnecting…</span>;
+  if (changedScripts.value.length) return <span class="storage">Script not saved</span>;
   return <span class="storage">{hasUnsaved.value ? "Not stored yet" : "Stored"}</span>;
 }

@@ -15,9 +15,29 @@ export interface EntryValues {
   content: string;
   comment: string;
   constant: boolean;
+  selective: boolean;
+  folder: number | null;
 }
 
 export type Entry = EntryValues & { uid: number };
+
+export interface Folder {
+  uid: number;
+  name: string;
+}
+
+export type OptionValue = string | number | boolean;
+
+export interface ScriptOption {
+  name: string;
+  label: string;
+  help: string;
+  default: OptionValue;
+  value: OptionValue;
+  min: number | null;
+  max: number | null;
+  choices: string[] | null;
+}
 
 export interface Script {
   id: string;
@@ -25,6 +45,38 @@ export interface Script {
   description: string;
   enabled: boolean;
   error: string | null;
+  error_line: number | null;
+  is_core: boolean;
+  is_bundled: boolean;
+  options: ScriptOption[];
+}
+
+export type ScriptPart = "source" | "config";
+
+export interface FileVersion {
+  text: string;
+  revision: string;
+}
+
+export interface LogLine {
+  level: "info" | "warning" | "error";
+  text: string;
+}
+
+export type HookTimes = Record<string, { calls: number; seconds: number }>;
+
+export interface PanelItem {
+  label: string;
+  value: string | number | null;
+  max: number | null;
+  list: string[] | null;
+}
+
+export interface Panel {
+  id: string;
+  title: string;
+  items: PanelItem[];
+  lore: { name: string; keys: string[]; content: string; constant: boolean }[];
 }
 
 /** The settings that the page shows. */
@@ -50,6 +102,11 @@ export interface Settings {
   frmttriminc: boolean;
   frmtrmblln: boolean;
   singleline: boolean;
+  script_genmod_seconds: number;
+  script_hook_seconds: number;
+  script_memory_mb: number;
+  script_ask_calls: number;
+  script_ask_tokens: number;
 }
 
 export interface Events {
@@ -64,8 +121,11 @@ export interface Events {
   stories: { stories: { id: number; opening: string }[] };
   draft: { text: string };
   settings: { values: Partial<Settings> };
-  lore: { entries: Entry[]; removed: number[] };
+  lore: { entries: Entry[]; removed: number[]; folders: Folder[] };
   scripts: { scripts: Script[] };
+  script_log: { id: string; lines: LogLine[] };
+  script_times: { id: string; times: HookTimes };
+  panels: { panels: Panel[] };
   model: {
     name: string;
     status: "loading" | "ready" | "failed" | "cancelled";
@@ -104,9 +164,28 @@ export interface Commands {
   add_entry: Partial<EntryValues>;
   change_entry: { uid: number; values: Partial<EntryValues> };
   delete_entry: { uid: number };
+  add_folder: { name: string };
+  rename_folder: Folder;
+  delete_folder: { uid: number };
   switch_script: { id: string; enabled: boolean };
+  order_scripts: { ids: string[] };
+  set_script_option: { id: string; name: string; value: OptionValue };
+  reload_script: { id: string };
+  new_script: { name: string };
+  read_script: { id: string };
+  save_script: { id: string; part: ScriptPart; text: string; revision: string | null };
   cancel_load: Nothing;
   load_again: Nothing;
 }
 
-export type Reply = { ok: true } | { ok: false; error: string; lost?: true };
+/** What a command returns, where the page has a use for it. */
+interface Results {
+  add_folder: { uid: number };
+  new_script: { id: string };
+  read_script: { script: Record<ScriptPart, FileVersion> & { log: LogLine[]; times: HookTimes } };
+  save_script: { revision: string };
+}
+
+export type Refusal = { ok: false; error: string; lost?: true };
+export type Reply<Name = unknown> =
+  ({ ok: true } & (Name extends keyof Results ? Results[Name] : unknown)) | Refusal;

@@ -2,7 +2,7 @@
 
 import { batch } from "@preact/signals";
 import { io } from "socket.io-client";
-import type { Commands, Events, Reply } from "./protocol";
+import type { Commands, Events, Refusal, Reply } from "./protocol";
 import { save } from "./saving";
 import { connected, forget, handlers, notices, notify } from "./state";
 
@@ -32,8 +32,8 @@ socket.on("disconnect", () => {
 export async function send<Name extends keyof Commands>(
   name: Name,
   payload: Commands[Name],
-): Promise<Reply> {
-  const lost: Reply = { ok: false, error: "The connection to Talewright is lost.", lost: true };
+): Promise<Reply<Name>> {
+  const lost: Refusal = { ok: false, error: "The connection to Talewright is lost.", lost: true };
   return socket.connected ? socket.emitWithAck<string>(name, payload).catch(() => lost) : lost;
 }
 
@@ -41,10 +41,10 @@ export async function send<Name extends keyof Commands>(
 export async function act<Name extends keyof Commands>(
   name: Name,
   payload: Commands[Name],
-): Promise<boolean> {
+): Promise<Reply<Name>> {
   notices.value = [];
   await save();
   const reply = await send(name, payload);
   if (!reply.ok) notify("error", reply.error);
-  return reply.ok;
+  return reply;
 }

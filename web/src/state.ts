@@ -1,7 +1,19 @@
 // What the server has told this tab, and how each event changes it.
 
 import { signal } from "@preact/signals";
-import type { Entry, Events, Passage, Script, Settings } from "./protocol";
+import type {
+  Entry,
+  Events,
+  Folder,
+  HookTimes,
+  LogLine,
+  Panel,
+  Passage,
+  Script,
+  Settings,
+} from "./protocol";
+
+const LOG_LINES = 500;
 
 export const connected = signal(false);
 export const story = signal({ id: 0, passages: [] as Passage[], canUndo: false, canRedo: false });
@@ -9,7 +21,12 @@ export const stories = signal<Events["stories"]["stories"]>([]);
 export const draft = signal("");
 export const settings = signal<Settings | null>(null);
 export const lore = signal<Entry[]>([]);
+export const folders = signal<Folder[]>([]);
 export const scripts = signal<Script[]>([]);
+/** Each script's latest lines, and how many came before those. */
+export const logs = signal<Record<string, { dropped: number; lines: LogLine[] }>>({});
+export const hookTimes = signal<Record<string, HookTimes>>({});
+export const panels = signal<Panel[]>([]);
 export const model = signal<Events["model"] | null>(null);
 export const turn = signal<Events["start"] | null>(null);
 export const lastTurn = signal<Events["done"] | null>(null);
@@ -17,6 +34,11 @@ export const notices = signal<Events["notice"][]>([]);
 
 export function notify(level: "warning" | "error", message: string): void {
   notices.value = [...notices.value.filter((old) => old.message !== message), { level, message }];
+}
+
+export function setLog(id: string, lines: LogLine[], dropped = 0): void {
+  const excess = Math.max(0, lines.length - LOG_LINES);
+  logs.value = { ...logs.value, [id]: { dropped: dropped + excess, lines: lines.slice(excess) } };
 }
 
 /** Before a `state` event, which describes everything from nothing. */
@@ -52,12 +74,26 @@ export const handlers: { [Name in keyof Events]: (event: Events[Name]) => void }
     const entries = new Map([...lore.value, ...event.entries].map((entry) => [entry.uid, entry]));
     for (const uid of event.removed) entries.delete(uid);
     lore.value = [...entries.values()];
+    folders.value = event.folders;
   },
   scripts(event) {
+    const before = scripts.value.flatMap(({ error }) => error ?? []);
+    const now = event.scripts.flatMap(({ error }) => error ?? []);
+    const mended = before.filter((error) => !now.includes(error));
+    notices.value = notices.value.filter(({ message }) => !mended.includes(message));
     // A script may have failed before this tab was opened.
-    const known = new Set(scripts.value.map(({ error }) => error));
-    for (const { error } of event.scripts) if (error && !known.has(error)) notify("error", error);
+    for (const error of now) if (!before.includes(error)) notify("error", error);
     scripts.value = event.scripts;
+  },
+  script_log({ id, lines }) {
+    const log = logs.value[id];
+    setLog(id, [...(log?.lines ?? []), ...lines], log?.dropped);
+  },
+  script_times({ id, times }) {
+    hookTimes.value = { ...hookTimes.value, [id]: times };
+  },
+  panels(event) {
+    panels.value = event.panels;
   },
   model(event) {
     model.value = event;

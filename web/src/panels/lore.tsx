@@ -1,55 +1,58 @@
-import { useState } from "preact/hooks";
-import { ListLine, Switch, TextBox } from "../controls";
-import type { Entry, EntryValues } from "../protocol";
-import { field } from "../saving";
-import { act, send } from "../server";
-import { lastTurn, lore } from "../state";
+import { useKeptFocus } from "../focus";
+import { EntryCard } from "../lore/entry";
+import { addFolder, FolderHeading, folded } from "../lore/folder";
+import type { Entry, Panel } from "../protocol";
+import { act } from "../server";
+import { folders, lore, panels } from "../state";
 
 export function LorePanel() {
+  useKeptFocus();
+  const entriesIn = (uid: number | null) => lore.value.filter(({ folder }) => folder === uid);
+  const card = (entry: Entry) => <EntryCard key={entry.uid} entry={entry} />;
+  // One flat list, so that a card stays open as it moves to another folder.
+  const rows = entriesIn(null).map(card);
+  for (const folder of folders.value) {
+    const entries = entriesIn(folder.uid);
+    rows.push(
+      <FolderHeading key={`folder/${folder.uid}`} folder={folder} entries={entries.length} />,
+    );
+    if (!folded.value.includes(folder.uid)) rows.push(...entries.map(card));
+  }
   return (
     <>
       <p class="help">
         The model reads an entry while one of its keys stands in the recent text, whoever wrote it.
       </p>
-      {lore.value.map((entry) => (
-        <EntryCard key={entry.uid} entry={entry} />
-      ))}
-      <button type="button" onClick={() => act("add_entry", {})}>
-        Add an entry
-      </button>
+      {rows}
+      <div class="buttons">
+        <button type="button" onClick={() => act("add_entry", {})}>
+          Add an entry
+        </button>
+        <button type="button" onClick={addFolder}>
+          Add a folder
+        </button>
+      </div>
+      {panels.value.map(
+        (panel) => panel.lore.length > 0 && <ScriptLore key={panel.id} {...panel} />,
+      )}
     </>
   );
 }
 
-function EntryCard({ entry }: { entry: Entry }) {
-  const { uid } = entry;
-  const [isOpen, setOpen] = useState(entry.content === "");
-  const part = <Name extends keyof EntryValues>(name: Name) =>
-    field(`lore/${uid}/${name}`, entry[name] as EntryValues[Name], (value) =>
-      send("change_entry", { uid, values: { [name]: value } }),
-    );
-  const remove = () => {
-    if (entry.content === "" || confirm("Delete this entry? That cannot be undone.")) {
-      act("delete_entry", { uid });
-    }
-  };
+function ScriptLore({ title, lore }: Panel) {
   return (
-    <details class="card" open={isOpen} onToggle={(event) => setOpen(event.currentTarget.open)}>
-      <summary>
-        {entry.keys.join(", ") || entry.content.slice(0, 30) || "New entry"}
-        {lastTurn.value?.lore.includes(uid) && <span class="badge">in context</span>}
-      </summary>
-      <ListLine label="Keys" help="Whole words, with commas between." field={part("keys")} />
-      <TextBox label="Text" rows={3} field={part("content")} />
-      <ListLine
-        label="Secondary keys"
-        help="If there are any, one must appear as well."
-        field={part("secondary_keys")}
-      />
-      <Switch label="Always in the context" field={part("constant")} />
-      <button type="button" onClick={remove}>
-        Delete
-      </button>
-    </details>
+    <>
+      <div>
+        <h2>From {title}</h2>
+        <p class="help">The script keeps these itself, and they follow undo.</p>
+      </div>
+      {lore.map(({ name, keys, content, constant }) => (
+        <details key={name} class="card">
+          <summary>{name}</summary>
+          <p class="help">{constant ? "Always in the context" : `Keys: ${keys.join(", ")}`}</p>
+          <p class="content">{content}</p>
+        </details>
+      ))}
+    </>
   );
 }

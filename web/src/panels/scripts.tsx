@@ -1,27 +1,101 @@
-import { Switch } from "../controls";
-import { field } from "../saving";
+import { useState } from "preact/hooks";
+import { NumberLine, setting } from "../controls";
+import { useKeptFocus } from "../focus";
+import type { Script } from "../protocol";
+import { ScriptCard } from "../scripts/card";
+import { openScript } from "../scripts/files";
 import { send } from "../server";
 import { scripts } from "../state";
 
 export function ScriptsPanel() {
+  useKeptFocus();
+  const on = scripts.value.filter(({ enabled }) => enabled);
+  const off = scripts.value.filter(({ enabled }) => !enabled);
+  const order = on.filter(({ is_core }) => !is_core).map(({ id }) => id);
+  const card = (script: Script) => <ScriptCard key={script.id} script={script} order={order} />;
   return (
     <>
       <p class="help">
-        Lua scripts steer every token. Put your own in the <code>userscripts</code> folder beside
-        your stories, and reload this page.
+        Lua scripts steer every token, and can run a game. Write one here, or put it in the{" "}
+        <code>userscripts</code> folder beside your stories and reload this page.
       </p>
-      {scripts.value.map(({ id, title, description, enabled, error }) => (
-        <div key={id} class="card">
-          <Switch
-            label={title}
-            help={description}
-            field={field(`script/${id}`, enabled, (enabled) =>
-              send("switch_script", { id, enabled }),
-            )}
-          />
-          {error && <p class="problem">{error}</p>}
-        </div>
-      ))}
+      <NewScript />
+      {/* One flat list, so that a card keeps its state as it is switched on or off. */}
+      {[
+        on.length > 0 && <h2 key="on">Switched on</h2>,
+        order.length > 1 && (
+          <p key="order" class="help">
+            They run from top to bottom. Your input passes through them from bottom to top.
+          </p>
+        ),
+        ...on.map(card),
+        off.length > 0 && <h2 key="off">Available</h2>,
+        ...off.map(card),
+      ]}
+      <Limits />
+    </>
+  );
+}
+
+function NewScript() {
+  const [name, setName] = useState("");
+  const [error, setError] = useState("");
+  async function create(event: Event) {
+    event.preventDefault();
+    const reply = await send("new_script", { name: name.trim() });
+    if (!reply.ok) return setError(reply.error);
+    setName("");
+    openScript({ id: reply.id, part: "source", focus: "caret" });
+  }
+  return (
+    <form class="new-script" onSubmit={create}>
+      <input
+        type="text"
+        aria-label="Name of a new script"
+        placeholder="A file name"
+        autocomplete="off"
+        required
+        value={name}
+        onInput={(event) => {
+          setName(event.currentTarget.value);
+          setError("");
+        }}
+      />
+      <button type="submit">New script</button>
+      {error && (
+        <p class="problem" role="alert">
+          {error}
+        </p>
+      )}
+    </form>
+  );
+}
+
+function Limits() {
+  return (
+    <>
+      <h2>Limits for each script</h2>
+      <NumberLine
+        label="Seconds for a token"
+        help="For genmod and stop. A script that takes longer is stopped, and the turn goes on."
+        field={setting("script_genmod_seconds")}
+      />
+      <NumberLine
+        label="Seconds for other work"
+        help="For loading, and for each other hook."
+        field={setting("script_hook_seconds")}
+      />
+      <NumberLine label="Memory in MB" field={setting("script_memory_mb")} />
+      <NumberLine
+        label="Side questions"
+        help="How often it may ask the model something in a turn."
+        field={setting("script_ask_calls")}
+      />
+      <NumberLine
+        label="Tokens for side questions"
+        help="In one turn."
+        field={setting("script_ask_tokens")}
+      />
     </>
   );
 }

@@ -1,0 +1,114 @@
+// One script in the list: its switch and its place in the order, and more on request.
+
+import { useState } from "preact/hooks";
+import type { Script } from "../protocol";
+import { field } from "../saving";
+import { act, send } from "../server";
+import { ScriptError } from "./error";
+import { changedScripts, openScript } from "./files";
+import { Options } from "./options";
+import { Times, totalTime } from "./times";
+
+/** `order` has the ids of the userscripts that are on, as they run. */
+export function ScriptCard({ script, order }: { script: Script; order: string[] }) {
+  const { id, title, description, enabled, options } = script;
+  const [isOpen, setOpen] = useState(false);
+  const hasOptions = enabled && options.length > 0;
+  return (
+    <section class={isOpen ? "card script open" : "card script"} aria-label={`Script ${id}`}>
+      <div class="heading">
+        <ScriptSwitch script={script} label={title} />
+        {order.length > 1 && order.includes(id) && <Arrows script={script} order={order} />}
+      </div>
+      {description && <p class="help description">{description}</p>}
+      <ScriptError script={script} />
+      <div class="buttons">
+        <button type="button" class="quiet" aria-expanded={isOpen} onClick={() => setOpen(!isOpen)}>
+          <span aria-hidden="true">{isOpen ? "▾" : "▸"}</span> {hasOptions ? "Options" : "Details"}
+        </button>
+        <button
+          type="button"
+          class="quiet"
+          onClick={() => openScript({ id, part: "source", focus: "caret" })}
+        >
+          Edit
+        </button>
+        <button
+          type="button"
+          class="quiet"
+          onClick={() => openScript({ id, part: "config", focus: "caret" })}
+        >
+          Config
+        </button>
+        {changedScripts.value.includes(id) && <span class="badge">not saved</span>}
+        <span class="spacer" />
+        {script.is_core && <span class="help">corescript</span>}
+        {enabled && <span class="help">{totalTime(id)}</span>}
+      </div>
+      {isOpen && (
+        <div class="details">
+          {hasOptions && <Options script={script} />}
+          {enabled && <Times id={id} />}
+          <p class="help">
+            <code>{id}</code>
+            {script.is_bundled && " comes with Talewright."}
+            {script.is_core && " It runs the whole turn, so only one corescript can be on."}
+          </p>
+        </div>
+      )}
+    </section>
+  );
+}
+
+export function ScriptSwitch({ script, label }: { script: Script; label: string }) {
+  const { id } = script;
+  const isOn = field(`script/${id}`, script.enabled, (enabled) =>
+    send("switch_script", { id, enabled }),
+  );
+  return (
+    <div class="script-switch">
+      <label>
+        <input
+          type="checkbox"
+          checked={isOn.value}
+          onChange={(event) => isOn.set(event.currentTarget.checked)}
+          onBlur={isOn.dropIfRefused}
+        />
+        {label}
+      </label>
+      {isOn.error && (
+        <p class="problem" role="alert">
+          {isOn.error}
+        </p>
+      )}
+    </div>
+  );
+}
+
+function Arrows({ script: { id, title }, order }: { script: Script; order: string[] }) {
+  const index = order.indexOf(id);
+  const arrow = (label: string, sign: string, place: number) => {
+    const other = order[place];
+    // Not `disabled`, which would drop the keyboard's focus when the script reaches an end.
+    return (
+      <button
+        type="button"
+        class="quiet"
+        aria-label={label}
+        title={label}
+        aria-disabled={!other}
+        onClick={() =>
+          other && act("order_scripts", { ids: order.with(place, id).with(index, other) })
+        }
+      >
+        {sign}
+      </button>
+    );
+  };
+  return (
+    <>
+      {arrow(`Run ${title} earlier`, "↑", index - 1)}
+      {arrow(`Run ${title} later`, "↓", index + 1)}
+    </>
+  );
+}

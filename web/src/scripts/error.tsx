@@ -1,0 +1,22 @@
+import type { Script } from "../protocol";
+import { act } from "../server";
+import { openScript } from "./files";
+
+export function ScriptError({ script: { id, error, error_line } }: { script: Script }) {
+  if (!error) return null;
+  return (
+    <div class="trouble">
+      <p class="problem">{error}</p>
+      <div class="buttons">
+        {error_line !== null && (
+          <button type="button" onClick={() => openScript({ id, part: "source", focus: "error" })}>
+            Go to line {error_line}
+          </button>
+        )}
+        <button type="button" onClick={() => act("reload_script", { id })}>
+          Reload
+        </button>
+      </div>
+    </div>
+  );
+}

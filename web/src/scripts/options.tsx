@@ -1,0 +1,37 @@
+// The options that a script declares, as a form.
+
+import { Choice, NumberLine, Switch, TextBox } from "../controls";
+import type { OptionValue, Script, ScriptOption } from "../protocol";
+import { field, save } from "../saving";
+import { send } from "../server";
+
+export function Options({ script }: { script: Script }) {
+  return script.options.map((option) => (
+    <Option key={option.name} id={script.id} option={option} />
+  ));
+}
+
+function Option({ id, option }: { id: string; option: ScriptOption }) {
+  const { name, label, help, value, choices } = option;
+  const bind = <Value extends OptionValue>(stored: Value) =>
+    field(`script/${id}/${name}`, stored, (value) =>
+      send("set_script_option", { id, name, value }),
+    );
+
+  if (typeof value === "boolean") return <Switch label={label} help={help} field={bind(value)} />;
+  if (typeof value === "number") {
+    return (
+      <NumberLine label={label} help={`${help} ${range(option)}`.trim()} field={bind(value)} />
+    );
+  }
+  const text = bind(value);
+  if (choices) return <Choice label={label} help={help} options={choices} field={text} />;
+  // Each change loads the script again, which is too much for each keystroke.
+  const atPause = { ...text, set: text.setAtPause };
+  return <TextBox label={label} help={help} rows={1} field={atPause} onLeave={save} />;
+}
+
+function range({ min, max }: ScriptOption): string {
+  if (min === null) return max === null ? "" : `At most ${max}.`;
+  return max === null ? `At least ${min}.` : `From ${min} to ${max}.`;
+}
