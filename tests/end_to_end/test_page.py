@@ -3,67 +3,12 @@
 import re
 import signal
 
-import pytest
 import requests
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
-from tests.support.driver import PATIENCE_SECONDS
 from tests.support.processes import GPT2
-from tools.chromium import find_chromium
 
 OPENING = "The lighthouse had been dark for three nights when the ferry came in."
-
-expect.set_options(timeout=PATIENCE_SECONDS * 1000 / 2)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=find_chromium())
-
-
-@pytest.fixture
-def open_tab(browser):
-    context, errors = browser.new_context(), []
-    context.on("weberror", lambda failure: errors.append(failure.error))
-
-    def open_(server):
-        page = context.new_page()
-        page.goto(server.url)
-        return Tab(page)
-
-    yield open_
-    context.close()
-    assert errors == []
-
-
-class Tab:
-    def __init__(self, page):
-        self.page = page
-        self.story = page.get_by_role("article", name="Story")
-        self.passages = page.locator(".passage")
-        self.input = self.control("Your text")
-
-    def control(self, label):
-        return self.page.get_by_label(label, exact=True)
-
-    def button(self, name):
-        return self.page.get_by_role("button", name=name, exact=True)
-
-    def panel(self, name):
-        self.page.get_by_role("tab", name=name).click()
-
-    def send(self, text):
-        self.input.fill(text)
-        self.button("Send").click()
-
-    def wait_until_stored(self):
-        expect(self.page.locator(".storage")).to_have_text("Stored")
-
-    def finished_text(self, passages):
-        expect(self.passages).to_have_count(passages)
-        expect(self.button("Send")).to_be_enabled()
-        return self.story.text_content()
 
 
 def configure(server, **settings):
