@@ -1,0 +1,1 @@
+"""`talewright script test`: a script plays a short story with a model that has learnt its lines."""
