@@ -84,11 +84,11 @@ function kobold.get_config_file(clear) end
 ---@field chatmode boolean *
 ---@field dynamicscan boolean *
 ---@field nopromptgen boolean *
----@field triminc boolean Also with the prefix `frmt`, as are the next four.
----@field rmblln boolean
----@field rmspch boolean
----@field adsnsp boolean
----@field singleline boolean
+---@field triminc boolean Also `frmttriminc`.
+---@field rmblln boolean Also `frmtrmblln`.
+---@field rmspch boolean Also `frmtrmspch`.
+---@field adsnsp boolean Also `frmtadsnsp`.
+---@field singleline boolean Also `frmtsingleline`.
 ---@field chatname string
 ---@field botname string
 ---@field rngpersist boolean * This and the next three have no counterpart in Talewright. A script reads back what it wrote.
