@@ -11,7 +11,7 @@ import {
 import { bracketMatching, indentOnInput, StreamLanguage } from "@codemirror/language";
 import { lua } from "@codemirror/legacy-modes/mode/lua";
 import { searchKeymap } from "@codemirror/search";
-import { StateEffect, StateField } from "@codemirror/state";
+import { Compartment, StateEffect, StateField } from "@codemirror/state";
 import { Decoration, EditorView, keymap, lineNumbers, placeholder } from "@codemirror/view";
 import { theme } from "./code-theme";
 import type { ScriptFile } from "./file";
@@ -19,7 +19,8 @@ import type { Place } from "./files";
 
 const EMPTY_CONFIG = "Empty. A script that has a config usually writes it when first switched on.";
 
-const language = StreamLanguage.define(lua);
+const luaLanguage = StreamLanguage.define(lua);
+const language = new Compartment();
 
 /** A config is in whatever form its script likes. */
 const isLua = ({ part, text }: ScriptFile) =>
@@ -81,7 +82,8 @@ function createEditor(file: ScriptFile) {
     parent: root,
     doc: file.text.peek(),
     extensions: [
-      isLua(file) ? language : placeholder(EMPTY_CONFIG),
+      language.of([]),
+      file.part === "config" ? placeholder(EMPTY_CONFIG) : [],
       theme,
       lineNumbers(),
       history(),
@@ -113,6 +115,9 @@ function createEditor(file: ScriptFile) {
   };
   file.text.subscribe(showText);
   file.base.subscribe(markError);
+  file.base.subscribe(() =>
+    view.dispatch({ effects: language.reconfigure(isLua(file) ? luaLanguage : []) }),
+  );
   file.errorLine.subscribe(markError);
   return { host, view };
 }

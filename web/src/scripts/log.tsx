@@ -1,11 +1,16 @@
+import { useState } from "preact/hooks";
 import { logs, setLog } from "../state";
 
 export function Log({ id }: { id: string }) {
   const { lines = [], dropped = 0 } = logs.value[id] ?? {};
+  const [isTall, setTall] = useState(false);
   return (
-    <div class="log">
+    <div class={isTall ? "log tall" : "log"}>
       <div class="buttons">
         <h3>Log</h3>
+        <button type="button" class="quiet" onClick={() => setTall(!isTall)}>
+          {isTall ? "Shrink" : "Enlarge"}
+        </button>
         <button type="button" class="quiet" disabled={!lines.length} onClick={() => setLog(id, [])}>
           Clear
         </button>
