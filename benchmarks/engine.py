@@ -23,15 +23,11 @@ from talewright.session.session import Session
 
 REPLY_TOKENS = 40
 STORY = " ".join(f"On day {day} the tide rose over the mill path again." for day in range(100))
-TEN_LOGITS = """return { genmod = function()
-  local row = kobold.logits[1]
-  for column = 1000, 1009 do row[column] = row[column] + 0.01 end
-end }"""
 
 Case = Callable[[], object]
 
 
-def compare(title: str, cases: dict[str, Case], rounds: int) -> None:
+def compare(title: str, cases: dict[str, Case], rounds: int) -> dict[str, float]:
     """Print each case's median time as a share of the first's. Rounds interleave the cases."""
     seconds: dict[str, list[float]] = {name: [] for name in cases}
     for _ in range(1 + rounds):
@@ -44,6 +40,7 @@ def compare(title: str, cases: dict[str, Case], rounds: int) -> None:
     print(f"\n{title}")
     for name, median in medians.items():
         print(f"  {name:<32}{median * 1000:>10.2f} ms{median / baseline:>8.3f}")
+    return medians
 
 
 def measure_turns(session: Session, model: Any, rounds: int) -> None:
@@ -66,7 +63,6 @@ def measure_turns(session: Session, model: Any, rounds: int) -> None:
     reply = partial(generate, prompt, max_length=REPLY_TOKENS, sampler_full_determinism=True)
     cases = {
         "Talewright": reply,
-        "A script changing ten logits": partial(reply, use_userscripts=True),
         "Three candidates": partial(reply, n=3),
         "transformers' generate()": lambda: model.network.generate(
             ids, attention_mask=torch.ones_like(ids), repetition_penalty=1.1, **lengths, **sampling
@@ -102,10 +98,8 @@ def main() -> None:
     model = find_model(options.model).load(lambda *_: None)
     measure_sampling(model)
     with tempfile.TemporaryDirectory() as folder:
-        script = Path(folder, "ten_logits.lua")
-        script.write_text(TEN_LOGITS)
         source = ModelSource(model.name, lambda _: model)
-        with closing(Session(Path(folder), source, scripts=[script])) as session:
+        with closing(Session(Path(folder), source)) as session:
             session.start()
             while not session.ready_model:
                 time.sleep(0.01)

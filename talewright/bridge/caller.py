@@ -116,11 +116,11 @@ class ScriptCaller:
     def _fail(self, script: Script, error: ScriptError) -> None:
         if isinstance(error, ScriptInterruptedError):
             script.stop()
-            message = (
-                f"{script.path.name} was cut off by the stop. It starts afresh with the next turn."
-            )
         else:
-            message = script.disable(str(error))
+            script.disable(str(error))
+        message = script.error or (
+            f"{script.path.name} was cut off by the stop. It starts afresh with the next turn."
+        )
         self._scene.discard(script)
         script.journal.add(LogLine("error", message))
         self._observer.script_failed(message)

@@ -1,10 +1,10 @@
 """What a script keeps with each passage, and the options that it declares."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Annotated, Any, Self
 
-from pydantic import ConfigDict, Field, model_validator
+from pydantic import ConfigDict, Field, ValidationError, WrapValidator, model_validator
 
 from talewright.story.lore import Entry, Keys
 from talewright.validation import Phrase, Text, Validated
@@ -12,7 +12,22 @@ from talewright.validation import Phrase, Text, Validated
 MAX_DATA_BYTES = 1 << 20
 MAX_LIST_LENGTH = 200
 
-Scalar = Phrase | bool | int | float
+
+def _or_else(message: str) -> WrapValidator:
+    """Pydantic would complain once for each type of a union."""
+
+    def validate(value: object, inner: Callable[[object], object]) -> object:
+        try:
+            return inner(value)
+        except ValidationError:
+            raise ValueError(message) from None
+
+    return WrapValidator(validate)
+
+
+Number = Annotated[int | float, _or_else("Should be a finite number")]
+Shown = Annotated[Phrase | int | float, _or_else("Should be a short string or a finite number")]
+Scalar = Annotated[Shown | bool, _or_else("Should be a short string, a finite number or a boolean")]
 Phrases = Annotated[list[Phrase], Field(max_length=MAX_LIST_LENGTH)]
 
 
@@ -24,14 +39,16 @@ class FromScript(Validated):
 
 class PanelItem(FromScript):
     label: Phrase
-    value: Phrase | int | float | None = None
-    max: Annotated[int | float, Field(gt=0)] | None = None
+    value: Shown | None = None
+    max: Number | None = None
     list: Phrases | None = None
 
     @model_validator(mode="after")
-    def _bar_has_number(self) -> Self:
+    def _bar_makes_sense(self) -> Self:
         if self.max is not None and not isinstance(self.value, int | float):
             raise ValueError("An item with a max needs a number as its value")
+        if self.max is not None and self.max <= 0:
+            raise ValueError("The max should be above 0")
         return self
 
 
@@ -86,8 +103,8 @@ class Option(FromScript):
     default: Scalar
     label: Phrase = Field(default_factory=lambda fields: fields.get("name", ""))
     help: Phrase = ""
-    min: int | float | None = None
-    max: int | float | None = None
+    min: Number | None = None
+    max: Number | None = None
     choices: Phrases | None = None
 
     @model_validator(mode="after")

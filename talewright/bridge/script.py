@@ -33,8 +33,8 @@ class Script:
     initial_data: ScriptData = field(default_factory=ScriptData)
     """What its top level left, for a story in which it has not yet run."""
 
-    error: str | None = None
-    """Why it was disabled."""
+    problem: str | None = None
+    """Why it was disabled, after its file and line."""
     error_line: int | None = None
     is_config_open: bool = False
     idle_settings: dict[str, bool] = field(default_factory=dict)
@@ -45,6 +45,12 @@ class Script:
         self._process: ScriptProcess | None = None
         self._stamps: dict[Path, Stamp] = {}
         self._memory_mb = 0
+
+    @property
+    def error(self) -> str | None:
+        """The problem, as the writer is told of it."""
+        advice = "The script is disabled until you change or reload it."
+        return self.problem and f"{self.problem} {advice}"
 
     @property
     def is_running(self) -> bool:
@@ -59,7 +65,7 @@ class Script:
         """It is new, an abort cut it off, or something that it started from has changed."""
         return (
             self.wants_reload
-            or not (self.is_running or self.error)
+            or not (self.is_running or self.problem)
             or memory_mb != self._memory_mb
             or any(stamp(path) != seen for path, seen in self._stamps.items())
         )
@@ -71,25 +77,19 @@ class Script:
     def start(self, logits_width: int, memory_mb: int) -> None:
         """A new process, with nothing in it yet."""
         self.stop()
-        self.wants_reload, self.error, self.error_line = False, None, None
+        self.wants_reload, self.problem, self.error_line = False, None, None
         self.idle_settings = {}
         self._stamps, self._memory_mb = {}, memory_mb
         self.depend_on(self.path)
         self._process = ScriptProcess(logits_width, memory_mb)
 
-    def disable(self, problem: str) -> str:
-        """Returns the message for the writer, which begins with the file and the line."""
+    def disable(self, problem: str) -> None:
         name, line = self.path.name, self.process.line
         self.stop()
         if named := re.match(rf"{re.escape(name)}:(\d{{1,9}}): ", problem):
             line, problem = int(named[1]), problem[named.end() :]
         place = f"{name}:{line}" if line else name
-        self.error_line = line
-        self.error = (
-            f"{place}: {printable(problem).rstrip('.')}. "
-            "The script is disabled until you change or reload it."
-        )
-        return self.error
+        self.problem, self.error_line = f"{place}: {printable(problem).rstrip('.')}.", line
 
     def stop(self) -> None:
         if self._process:

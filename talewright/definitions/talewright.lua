@@ -36,11 +36,10 @@ function talewright.get_lore() end
 ---@return table<string, any>
 function talewright.options(options) end
 
----Rolls dice. They are seeded from the passage, so a retry, or the same action after an undo,
----rolls the same.
+---The total of these dice. They are seeded from the passage, so a retry, or the same action after
+---an undo, rolls the same.
 ---@param dice string Such as `d20`, `2d6+1` or `3d8-2`.
----@return integer total
----@return integer[] faces
+---@return integer
 function talewright.roll(dice) end
 
 ---Puts a side question to the model, which sees the prompt and nothing else. The time that it takes

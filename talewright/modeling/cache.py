@@ -22,16 +22,19 @@ class Reading(NamedTuple):
 class ContextCache:
     """The slots that one user of the model, such as the story, keeps between generations."""
 
-    def __init__(self, model: InferenceModel[Any]) -> None:
+    def __init__(self, model: InferenceModel[Any], spare_slots: int = 0) -> None:
+        """`spare_slots` hold texts from before the last generation, for a user that has several."""
         self.model = model
         self.kept: list[Slot[Any]] = []
+        self._spare_slots = spare_slots
 
     def keep(self, slots: Iterable[Slot[Any]]) -> None:
         """Keep these slots in place of the earlier ones, less any that another contains."""
-        self.kept = []
+        earlier, self.kept = self.kept, []
         for slot in sorted(slots, key=lambda slot: -len(slot.tokens)):
             if not any(kept.tokens[: len(slot.tokens)] == slot.tokens for kept in self.kept):
                 self.kept.append(slot)
+        self.kept += [slot for slot in earlier if not self._mostly_has(slot)][: self._spare_slots]
 
     def read(self, wanted: list[int], abort: Event, also: Iterable[Slot[Any]] = ()) -> Reading:
         """A new slot that holds `wanted`, grown from the closest of the kept slots and `also`."""
@@ -44,6 +47,10 @@ class ContextCache:
                 return Reading(slot, None, start - reused_tokens)
             logits = self.model.evaluate([slot], [wanted[start : start + piece_tokens]])[0]
         return Reading(slot, logits, len(wanted) - reused_tokens)
+
+    def _mostly_has(self, slot: Slot[Any]) -> bool:
+        half = slot.tokens[: len(slot.tokens) // 2]
+        return any(kept.tokens[: len(half)] == half for kept in self.kept)
 
     def _fork_closest(self, wanted: list[int], slots: list[Slot[Any]]) -> Slot[Any]:
         if not (slots and self.model.can_resume):

@@ -72,10 +72,8 @@ class _Director:
 
     @property
     def _failure(self) -> str | None:
-        if error := self._stage.script.error:
-            # The rest is advice for a writer at the page.
-            return error.partition(" The script is disabled")[0]
-        return self._turn_error and f"{self._stage.script.path.name}: {self._turn_error}"
+        script = self._stage.script
+        return script.problem or (self._turn_error and f"{script.path.name}: {self._turn_error}")
 
     def _set_stage(self) -> None:
         stage, defaults = self._stage, vars(self._stage.work.settings)

@@ -13,6 +13,8 @@ from talewright.session.events import ModelChanged, Publish
 from talewright.settings import Settings
 
 REPORT_SECONDS = 0.2
+# A script has a few kinds of question, each of which begins with the same examples every time.
+SPARE_QUESTION_SLOTS = 2
 
 
 @dataclass(frozen=True)
@@ -75,7 +77,13 @@ class ModelLoader:
             self._report(ModelChanged(name, "failed", str(expected(error))))
         else:
             window = min(filter(None, (self._max_window, model.max_window)), default=None)
-            self.loaded = LoadedModel(model, window, *(ContextCache(model) for _ in range(3)))
+            self.loaded = LoadedModel(
+                model,
+                window,
+                story_cache=ContextCache(model),
+                request_cache=ContextCache(model),
+                question_cache=ContextCache(model, SPARE_QUESTION_SLOTS),
+            )
             self._report(
                 ModelChanged(name, "ready", f"Ready on {model.device.upper()}", None, window)
             )

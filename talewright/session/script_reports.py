@@ -80,7 +80,7 @@ class ScriptReports:
         for script in scripts:
             data = stored.get(script.key, script.initial_data)
             if data.panel or data.lore:
-                lore = [{"name": name, **dict(entry)} for name, entry in data.lore.items()]
+                lore = [{"name": name, **vars(entry)} for name, entry in data.lore.items()]
                 title = self._titles.get(script.id, script.path.name)
                 yield Panel(script.id, title, list(map(dict, data.panel)), lore)
 

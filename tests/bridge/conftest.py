@@ -7,10 +7,9 @@ from tests.support.driver import PLAIN
 
 @pytest.fixture
 def with_scripts(open_session):
-    def open_(*lua, **options):
-        writer = open_session(lua=lua, **options)
-        writer.set(max_length=4, **PLAIN)
-        return writer
+    def open_(*lua, settings=None, **options):
+        settings = {"max_length": 4, **PLAIN, **(settings or {})}
+        return open_session(lua=lua, settings=settings, **options)
 
     return open_
 
@@ -18,4 +17,6 @@ def with_scripts(open_session):
 @pytest.fixture
 def printed(caplog):
     caplog.set_level(logging.INFO, "talewright.bridge")
-    return lambda: [message.partition(": ")[2] for message in caplog.messages]
+    return lambda: [
+        record.args[1] for record in caplog.records if record.name == "talewright.bridge.journal"
+    ]

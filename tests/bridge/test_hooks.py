@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 
 from talewright.session.events import ScriptsChanged
@@ -69,6 +70,31 @@ def test_genmod_sees_raw_logits_and_the_writes_of_earlier_scripts(with_scripts, 
     writer.set(max_length=1, top_k=1)
     writer.submit("Go")
     assert printed() == ["7.0\t-100.0\tnil"]
+
+
+def test_a_row_behaves_as_a_plain_table(with_scripts, printed):
+    code = """
+        local row, cells = kobold.logits[1], 0
+        row[1], row[2], row[4] = 1, 3, 2
+        print(#row, row[1024], row[1025], table.unpack(row, 1, 4))
+        for _ in next, row do cells = cells + 1 end
+        print(cells, rawlen(row), rawget(row, 3))
+        table.sort(row)
+        print(row[1022], row[1023], row[1024])
+    """
+    writer = with_scripts(f"return {{ genmod = function() {code} end }}")
+    writer.set(max_length=1)
+    writer.submit("Go")
+    assert printed() == ["1024\t-100.0\tnil\t1\t3\t-100.0\t2", "1024\t1024\t-100.0", "1\t2\t3"]
+
+
+def test_printing_nil_and_top_k_leave_the_row_as_the_model_gave_it(with_scripts, printed):
+    code = "print(nil); warn(nil); print(table.unpack(kobold.logits[1], 1, 3))"
+    writer = with_scripts(f"return {{ genmod = function() {code} end }}")
+    writer.set(max_length=1, top_k=1)
+    writer.model.evaluate = lambda *_: np.pad(np.float32([[1, 3, 2]]), ((0, 0), (0, 1021)))
+    assert writer.submit("Go").sequences[0].text == "\x01"
+    assert printed() == ["nil", "nil", "1.0\t3.0\t2.0"]
 
 
 def test_a_row_kept_for_later_stays_a_snapshot(with_scripts, printed):

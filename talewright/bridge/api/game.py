@@ -38,7 +38,7 @@ def set_lore(call: Call, key: object, entry: object) -> None:
 
 
 def get_lore(call: Call) -> dict[str, object]:
-    return {name: dict(lore) for name, lore in call.scene.data_of(call.script).lore.items()}
+    return {name: vars(lore) for name, lore in call.scene.data_of(call.script).lore.items()}
 
 
 def declare_options(call: Call, declared: object) -> dict[str, Scalar]:
@@ -52,14 +52,14 @@ def declare_options(call: Call, declared: object) -> dict[str, Scalar]:
     return values
 
 
-def roll(call: Call, notation: object) -> dict[str, object]:
+def roll(call: Call, notation: object) -> int:
     dice = _DICE.fullmatch(as_text(notation, "the dice").replace(" ", ""))
     if not dice or not (1 <= int(dice[1] or 1) <= MAX_DICE and int(dice[2])):
         raise ScriptError(f"dice are written as in d20 or 2d6+1, and at most {MAX_DICE} at once")
     random = random_for(call)
     # Of its methods, only `random` is promised to give the same in every version of Python.
     faces = [1 + int(random.random() * int(dice[2])) for _ in range(int(dice[1] or 1))]
-    return {"total": sum(faces) + int(dice[3] or 0), "faces": faces}
+    return sum(faces) + int(dice[3] or 0)
 
 
 def random_for(call: Call) -> Random:

@@ -44,7 +44,7 @@ def entry(call: Call, uid: int) -> dict[str, object] | None:
     scene = call.scene
     if uid not in scene.stored_lore.entries:
         return None
-    fields = dict(scene.entry(uid))
+    fields = scene.entry(uid).model_dump()
     for name, field in _KEY_FIELDS.items():
         keys = fields.pop(field)
         fields[name] = scene.key_spellings.get(tuple(keys), ", ".join(keys))

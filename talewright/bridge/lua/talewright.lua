@@ -17,17 +17,13 @@ local talewright = object.new("talewright", {
 function talewright.set_panel(items) server.ask("game.set_panel", items) end
 function talewright.set_lore(name, entry) server.ask("game.set_lore", name, entry) end
 function talewright.get_lore() return server.ask("game.get_lore") end
+function talewright.roll(dice) return server.ask("game.roll", dice) end
 function talewright.options(options) return server.ask("game.declare_options", options) end
 
 function talewright.halt(length) server.ask("verdicts.halt", length) end
 function talewright.regenerate() server.ask("verdicts.regenerate") end
 function talewright.rewind(tokens) server.ask("verdicts.rewind", tokens) end
 function talewright.rewind_to(position) server.ask("verdicts.rewind_to", position) end
-
-function talewright.roll(dice)
-  local roll = server.ask("game.roll", dice)
-  return roll.total, roll.faces
-end
 
 function talewright.ask(prompt, options)
   local reply = server.ask("questions.ask", prompt, options)

@@ -1,0 +1,99 @@
+"""What scripts cost, as a share of the same turn without them: `python -m benchmarks.scripts`."""
+
+import argparse
+import multiprocessing
+import statistics
+import tempfile
+from contextlib import ExitStack, closing
+from pathlib import Path
+from queue import SimpleQueue
+from typing import Any
+
+from benchmarks.engine import compare
+from talewright.modeling.backends import find_model
+from talewright.modeling.model import InferenceModel, ModelSource
+from talewright.session.events import Event, Notice, ScriptTimed, TurnDone
+from talewright.session.session import Session
+from talewright.story.lore import Entry
+
+REPLY_TOKENS = 40
+SHORT_STORY = "The ferry left at midnight, and the keeper"
+LONG_STORY = " ".join(f"On day {day} the tide rose over the mill path again." for day in range(300))
+
+TEN_LOGITS = """local row = kobold.logits[1]
+for column = 1000, 1009 do row[column] = row[column] + 0.01 end"""
+# Another submission and another text at each token, so that nothing can be remembered.
+CONTEXT = """local reply = kobold.decode(kobold.generated[1])
+assert(#kobold.encode(kobold.worldinfo:compute_context(reply) .. reply) > 1900)"""
+EVERY_CELL = """local row, sum = kobold.logits[1], 0
+for column = 1, kobold.logits_cols do sum = sum + row[column] end"""
+EVERY_ID = "for id = 0, kobold.logits_cols - 1 do kobold.decode(id) end"
+ROW_OPERATIONS = """local tw = require("talewright")
+tw.bias(tw.top(10)[10].id, 0.01)
+tw.ban({ 1000, 1001 })"""
+
+
+class Table:
+    """A session with one story, whose reply is written again and again."""
+
+    def __init__(self, stack: ExitStack, model: InferenceModel[Any], story: str, genmod: str = ""):
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        script = folder / "measured.lua"
+        script.write_text(f"return {{ genmod = function() {genmod} end }}")
+        source, scripts = ModelSource(model.name, lambda _: model), [script] if genmod else []
+        self.session = stack.enter_context(closing(Session(folder, source, scripts=scripts)))
+        self.genmod_seconds: list[float] = []
+        """For one call, in each turn."""
+        self._events: SimpleQueue[Event] = SimpleQueue()
+        self.session.listen(self._events.put)
+        self.session.start()
+        self.session.change_settings({"max_length": 1, "sampler_seed": 1, "frmttriminc": False})
+        for number in range(40):
+            self.session.add_entry(Entry(keys=[f"day {10 * number}"], content="A feast day."))
+        self.session.submit(story)
+        self._wait()
+        self.session.change_settings({"max_length": REPLY_TOKENS})
+
+    def retry(self) -> None:
+        self.session.retry()
+        self._wait()
+
+    def _wait(self) -> None:
+        while not isinstance(event := self._events.get(), TurnDone):
+            if isinstance(event, Notice):
+                raise RuntimeError(event.message)
+            if isinstance(event, ScriptTimed) and (time := event.times.get("genmod")):
+                self.genmod_seconds.append(time.seconds / time.calls)
+
+
+def measure(model: InferenceModel[Any], story: str, scripts: dict[str, str], rounds: int) -> None:
+    with ExitStack() as stack:
+        tables = {"No script": Table(stack, model, story)}
+        print(f"\nChild processes with no script: {len(multiprocessing.active_children())}")
+        tables |= {name: Table(stack, model, story, code) for name, code in scripts.items()}
+        title = f"A retry of {REPLY_TOKENS} tokens, after {min(model.tokenizer.count(story), 2048)}"
+        seconds = compare(title, {name: table.retry for name, table in tables.items()}, rounds)
+        # The turns differ by chance by more than a quick script costs, so its hook is timed too.
+        print("Within genmod, for each token, and as a share of a token with no script")
+        for name in scripts:
+            each = statistics.median(tables[name].genmod_seconds[1:])
+            share = each * REPLY_TOKENS / seconds["No script"]
+            print(f"  {name:<32}{each * 1000:>10.2f} ms{share:>8.3f}")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-135M-Instruct")
+    parser.add_argument("--rounds", type=int, default=7)
+    options = parser.parse_args()
+    model = find_model(options.model).load(lambda *_: None)
+    quick = {"Ten logits": TEN_LOGITS, "top, bias, ban": ROW_OPERATIONS, "Every cell": EVERY_CELL}
+    measure(model, SHORT_STORY, quick, options.rounds)
+    measure(model, LONG_STORY, {"compute_context and encode": CONTEXT}, options.rounds)
+    with ExitStack() as stack:
+        [seconds] = Table(stack, model, SHORT_STORY, EVERY_ID).genmod_seconds
+        print(f"\nDecoding {model.tokenizer.size} ids singly, in a new script: {seconds:.2f} s")
+
+
+if __name__ == "__main__":
+    main()
