@@ -68,12 +68,13 @@ class Table:
 
 def measure(model: InferenceModel[Any], story: str, scripts: dict[str, str], rounds: int) -> None:
     with ExitStack() as stack:
-        tables = {"No script": Table(stack, model, story)}
+        # Two alike, to show how much turns differ by chance.
+        tables = {name: Table(stack, model, story) for name in ("No script", "No script, again")}
         print(f"\nChild processes with no script: {len(multiprocessing.active_children())}")
         tables |= {name: Table(stack, model, story, code) for name, code in scripts.items()}
         title = f"A retry of {REPLY_TOKENS} tokens, after {min(model.tokenizer.count(story), 2048)}"
         seconds = compare(title, {name: table.retry for name, table in tables.items()}, rounds)
-        # The turns differ by chance by more than a quick script costs, so its hook is timed too.
+        # That can be more than a quick script costs, so its hook is timed too.
         print("Within genmod, for each token, and as a share of a token with no script")
         for name in scripts:
             each = statistics.median(tables[name].genmod_seconds[1:])

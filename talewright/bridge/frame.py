@@ -1,5 +1,6 @@
 """What the scripts pass from one to the next within a hook."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -20,6 +21,8 @@ class Frame:
     """None while a script can still change it."""
     arguments: tuple[object, ...] = ()
     logits: Logits | None = None
+    running: Collection[int] = ()
+    """The rows of `logits` that will be sampled."""
     generated: list[list[int]] | None = None
     outputs: list[str] | None = None
     sequence: SequenceState | None = None

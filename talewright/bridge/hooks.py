@@ -45,6 +45,7 @@ class Hooks:
         """Let each script change `logits` in place, and tell `state` what else they asked for."""
         before, regenerations = self._level_rows(state.sequences), self.scene.regenerations
         frame = Frame("genmod", state.sequence_count, logits=logits, generated=before)
+        frame.running = [sequence.index for sequence in state.running]
         self._run(frame, self._with("genmod"))
         for sequence in state.running:
             if frame.generated and frame.generated[sequence.index] != before[sequence.index]:

@@ -50,6 +50,11 @@ function talewright.roll(dice) end
 ---@return string? problem `length` if `max_tokens` cut it short, `budget` if this turn's calls or tokens are spent, `too_long` if the prompt does not fit the context, or `abort`. Only text that was cut short comes with an answer.
 function talewright.ask(prompt, options) end
 
+---In genmod: whether this candidate is finished. Its rows stay, and writes to them are ignored.
+---@param candidate integer
+---@return boolean
+function talewright.has_ended(candidate) end
+
 ---In genmod: the likeliest tokens as the logits stand, best first.
 ---@param count integer At most 1,000.
 ---@param candidate? integer The default is 1.

@@ -184,9 +184,6 @@ class Session:
                 self._loader.announce_load()
                 self.start()
 
-    def switch_script(self, script_id: str, *, enabled: bool) -> None:
-        self.scripts.switch(script_id, enabled=enabled)
-
     def _load(self, cancel: Flag) -> None:
         self._loader.load(cancel)
         self._start_scripts_soon()

@@ -10,16 +10,6 @@ local SHOWN_TOKENS = 10
 local HEADINGS = ("%10s %12s %7s  %s"):format("logit", "probability", "id", "text")
 local ROW = "%10.3f %11.2f%% %7d  %s"
 
-local function log_last_picks()
-  for candidate, tokens in ipairs(kobold.generated) do
-    local id = tokens[#tokens]
-    if id then
-      local text = inspect(kobold.decode(id))
-      print(("Candidate %d, token %d: picked %d %s"):format(candidate, #tokens, id, text))
-    end
-  end
-end
-
 local function log_likeliest(candidate)
   local title = ("Candidate %d, token %d:"):format(candidate, kobold.generated_cols + 1)
   local lines = { title, HEADINGS }
@@ -33,11 +23,15 @@ end
 local script = {}
 
 function script.genmod()
-  log_last_picks()
-  for candidate = 1, kobold.logits_rows do log_likeliest(candidate) end
+  for candidate = 1, kobold.logits_rows do
+    if not talewright.has_ended(candidate) then log_likeliest(candidate) end
+  end
 end
 
--- No genmod follows the last token.
-script.outmod = log_last_picks
+function script.stop(_, candidate, tokens)
+  local id = tokens[#tokens]
+  local text = inspect(kobold.decode(id))
+  print(("Candidate %d, token %d: picked %d %s"):format(candidate, #tokens, id, text))
+end
 
 return script

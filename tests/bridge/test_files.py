@@ -73,6 +73,21 @@ def test_print_and_warn(with_scripts, printed):
     assert printed()[4].startswith("math.randomseed has no effect")
 
 
+def test_the_libraries_errors_read_as_they_do_in_plain_lua(with_scripts, printed):
+    code = """print(pcall(string.gsub, "~", "~[", ""))
+        print(pcall(function() local _ = string.rep() end))
+        print(pcall(function() local _ = setmetatable(1, {}) end))
+        print(select(2, pcall(string.gsub, "a", "a", function() error({ code = 7 }) end)).code)
+    """
+    with_scripts(script(code)).submit("Go")
+    assert printed() == [
+        "false\tmalformed pattern (missing ']')",
+        "false\tscript1.lua:2: bad argument #1 to 'string.rep' (string expected, got no value)",
+        "false\tscript1.lua:3: bad argument #1 to 'setmetatable' (table expected, got number)",
+        "7",
+    ]
+
+
 def test_modules_load_from_lualibs_and_then_from_the_bundled_set(with_scripts, printed, tmp_path):
     lualibs = tmp_path / "data" / "lualibs"
     (lualibs / "pack").mkdir(parents=True)

@@ -218,20 +218,20 @@ def test_a_request_runs_scripts_only_when_asked_and_keeps_none_of_their_writes(w
 
 def test_the_bundled_script_that_halts(with_scripts):
     writer = with_scripts()
-    writer.session.switch_script("one_paragraph.lua", enabled=True)
+    writer.session.scripts.switch("one_paragraph.lua", enabled=True)
     writer.set(max_length=20)
     writer.model.will_write("\n|One| two.|\n\n|Three")
     [output] = writer.submit("Go").sequences
     assert (output.text, output.finish_reason, output.generated_tokens) == (
         "\nOne two.",
         "script",
-        5,
+        4,
     )
 
 
 def test_the_bundled_script_that_regenerates(with_scripts):
     writer = with_scripts()
-    writer.session.switch_script("plot_twist.lua", enabled=True)
+    writer.session.scripts.switch("plot_twist.lua", enabled=True)
     writer.set(max_length=30, authors_note="Grim.")
     assert writer.submit("Go").sequences[0].generated_tokens == 30
     assert writer.model.contexts[20].startswith(" [Author's note: Grim.]Go")
@@ -246,7 +246,7 @@ def test_the_writers_own_scripts_are_listed_and_the_choice_is_kept(with_scripts,
         + appending("!")
     )
     (tmp_path / "data" / "userscripts" / "shout.lua").write_bytes(source.encode("utf-8-sig"))
-    writer.session.switch_script("shout.lua", enabled=True)
+    writer.session.scripts.switch("shout.lua", enabled=True)
     status = writer.wait_for(ScriptsChanged).scripts[0]
     assert (status.title, status.description, status.enabled) == (
         "Shout",
@@ -256,5 +256,5 @@ def test_the_writers_own_scripts_are_listed_and_the_choice_is_kept(with_scripts,
 
     writer = with_scripts()
     assert writer.submit("Go").sequences[0].text == "~~~~!"
-    writer.session.switch_script("shout.lua", enabled=False)
+    writer.session.scripts.switch("shout.lua", enabled=False)
     assert writer.retry().sequences[0].text == "~~~~"

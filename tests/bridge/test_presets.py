@@ -43,7 +43,7 @@ def with_preset(open_session, config_path):
         writer = open_session(model)
         writer.set(**{"max_length": 1, **PLAIN, **settings})
         for name in (f"kaipreset_{preset}.lua", *then):
-            writer.session.switch_script(name, enabled=True)
+            writer.session.scripts.switch(name, enabled=True)
         return writer
 
     return open_
@@ -287,6 +287,14 @@ def test_the_viewer_logs_ten_tokens_a_step_and_every_pick(with_preset, printed):
         r'Candidate 1, token 2: picked 259 "\n"',
         'Candidate 2, token 2: picked 261 "c"',
     ]
+
+
+def test_the_viewer_passes_over_a_candidate_that_has_ended(with_preset, printed):
+    writer = with_preset("logits_viewer", n=2, max_length=3, sampler_seed=seed_in_order(2))
+    writer.model.will_write(["a", END], "b|c|d")
+    writer.submit("Go")
+    last = [line for line in printed() if "token 3" in line]
+    assert last == ["Candidate 2, token 3:", 'Candidate 2, token 3: picked 261 "d"']
 
 
 class TestLocationScanner:

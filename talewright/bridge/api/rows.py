@@ -11,10 +11,18 @@ from talewright.modeling.samplers import MAX_LOGIT
 MAX_TOP = 1000
 
 
+def has_ended(call: Call, candidate: object) -> bool:
+    call.require_hook("genmod", "this function")
+    return (
+        as_whole(candidate, "the candidate", 1, call.frame.candidates) - 1 not in call.frame.running
+    )
+
+
 def top(call: Call, count: object, candidate: object) -> list[dict[str, object]]:
     [row] = _rows(call, 1 if candidate is None else candidate)
     wanted = min(as_whole(count, "the number of tokens", 1, MAX_TOP), row.size)
-    finite = np.nan_to_num(row, nan=-MAX_LOGIT).clip(-MAX_LOGIT, MAX_LOGIT)
+    # As the samplers do, this takes NaN for impossible.
+    finite = np.minimum(np.fmax(row, -MAX_LOGIT), MAX_LOGIT)
     weights = np.exp(finite - finite.max())
     total = weights.sum(dtype=float)
     # Of tokens that are tied, those with the lowest ids are taken.

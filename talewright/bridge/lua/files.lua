@@ -28,7 +28,7 @@ end
 
 function methods.write(file, ...)
   local config = open_files[file]
-  if not config then return write(file, ...) end
+  if not config then return place.call(write, file, ...) end
   local reach = file:seek()
   for _, piece in ipairs({ ... }) do
     reach = reach + (type(piece) == "string" and #piece or 0)
@@ -37,7 +37,7 @@ function methods.write(file, ...)
     place.fail("a config file can hold at most %d MB", config.max_bytes >> 20)
   end
   config.is_changed = true
-  return write(file, ...)
+  return place.call(write, file, ...)
 end
 
 function methods.close(file)
@@ -47,7 +47,7 @@ function methods.close(file)
     handles[config.owner], open_files[file] = nil, nil
     server.ask("files.close_config", config.owner)
   end
-  return close(file)
+  return place.call(close, file)
 end
 
 function meta.__close(file)

@@ -127,7 +127,7 @@ function logits.raw_access(f)
       for column = 1, meta.__len() do rawset(row, column, row[column]) end
       meta.is_filled_in = true
     end
-    return f(row, ...)
+    return place.call(f, row, ...)
   end
 end
 

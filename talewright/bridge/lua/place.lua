@@ -50,11 +50,23 @@ function place.followed(body)
   end
 end
 
+local function relay(succeeded, ...)
+  if succeeded then return ... end
+  local problem = ...
+  local has_place = type(problem) ~= "string" or string.find(problem, "^[^\n]-:%d+: ")
+  error(problem, has_place and 0 or 2)
+end
+
+--- Calls one of Lua's own functions for the script. Its errors blame the script, not the bridge.
+function place.call(f, ...)
+  return relay(pcall(f, ...))
+end
+
 --- `f` is written in C, where no instructions are counted.
 function place.noted_before(f, may_be_long)
   return function(...)
     if may_be_long(...) then place.note() end
-    return f(...)
+    return relay(pcall(f, ...))
   end
 end
 

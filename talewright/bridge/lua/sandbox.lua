@@ -44,8 +44,9 @@ end
 
 local function new_coroutine()
   local library = copy(coroutine)
-  function library.create(body) return coroutine.create(place.followed(body)) end
-  function library.wrap(body) return coroutine.wrap(place.followed(body)) end
+  for _, name in ipairs({ "create", "wrap" }) do
+    library[name] = function(body) return place.call(coroutine[name], place.followed(body)) end
+  end
   return library
 end
 
@@ -100,7 +101,7 @@ local function set_metatable(value, meta)
     followed_finalisers[followed] = true
     rawset(meta, "__gc", followed)
   end
-  return setmetatable(value, meta)
+  return place.call(setmetatable, value, meta)
 end
 
 --- `modules` are those that are loaded, and `openers` make the rest of the built-in ones.

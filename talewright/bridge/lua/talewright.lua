@@ -30,6 +30,8 @@ function talewright.ask(prompt, options)
   return reply.answer, reply.problem
 end
 
+function talewright.has_ended(row) return server.ask("rows.has_ended", row) end
+
 function talewright.top(count, row)
   logits.save()
   return server.ask("rows.top", count, row)
