@@ -42,6 +42,7 @@ def store_script_writes(
         story.rename_folder(uid, name)
 
     for num, text in scene.chunk_changes.items():
+        # A restarted turn's submission that a script deleted was never stored.
         if num >= len(seen):
             continue
         if [one.revision for one in story.passages.path[num : num + 1]] == [seen[num].revision]:

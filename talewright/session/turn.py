@@ -2,22 +2,22 @@
 
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from threading import Event
 
-from talewright.bridge.hooks import Hooks
-from talewright.bridge.scene import Scene, Snapshot
+from talewright.bridge.scene import Scene
 from talewright.errors import ConflictError, StorageError
 from talewright.modeling.gen_state import FinishReason, SequenceState
 from talewright.session.composition import Composition
 from talewright.session.desk import Desk, Work
 from talewright.session.events import Publish, Result, Token, TurnStarted
 from talewright.session.loader import LoadedModel, ModelLoader
-from talewright.session.script_writes import store_script_writes
 from talewright.session.shelf import ScriptShelf
+from talewright.session.turn_record import Reply, TurnRecord
 from talewright.settings import RANDOM_SEED, ScriptLimits, Settings
 from talewright.story.formatting import Formatter
-from talewright.story.tree import Origin, Passage
+from talewright.story.tree import Origin
 
 _CUT_OFF = (FinishReason.ABORT, FinishReason.ERROR)
 _NOT_IN_ORIGIN = {"memory", "authors_note", *ScriptLimits.model_fields}
@@ -71,9 +71,8 @@ def play(turn: Turn, table: Table, abort: Event) -> Result:
     if not (path or submission.strip()):
         raise ConflictError("The story is empty. Write an opening first.")
     if table.loader.loaded is None and submission:
-        with table.desk.change() as work:
-            _store_submission(work, turn, formatter.submission(submission))
-        turn.accepted.set_result(None)
+        with _accepting(turn, table.desk) as work:
+            work.story.passages.append("writer", formatter.submission(submission))
         return Result(warnings=["Your text is stored. No model is loaded to continue it."])
     loaded = table.loader.require()
     # Refuses an output length that leaves no room, before anything is stored.
@@ -89,23 +88,23 @@ class _Play:
         path = work.story.passages.path
         # A retry never takes the writer's own words away.
         self._replaced = path[-1] if turn.is_retry and path[-1].author == "model" else None
-        self._seen: list[Passage] = list(path[:-1] if self._replaced else path)
+        seen = path[:-1] if self._replaced else path
+        self._repeats_submission = turn.is_retry and seen[-1].author == "writer"
         self._scene = Scene(
             loaded.model.tokenizer,
             loaded.window,
             work.settings,
-            [passage.text for passage in self._seen],
+            [passage.text for passage in seen],
             work.story.lore,
-            table.desk.script_data(work, len(self._seen) - 1),
+            table.desk.script_data(work, len(seen) - 1),
             submission=typed,
             opens_story=not path,
             story_id=work.story.id,
             is_retry=turn.is_retry,
             feedback=turn.feedback,
         )
-        self._hooks: Hooks = table.shelf.hooks(self._scene, loaded, abort)
-        self._after_inmod: Snapshot | None = None
-        """Set if the turn has a submission."""
+        self._record = TurnRecord(self._scene, seen, replaces_head=self._replaced is not None)
+        self._hooks = table.shelf.hooks(self._scene, loaded, abort)
 
     def run(self) -> Result:
         self._submit()
@@ -131,24 +130,16 @@ class _Play:
         return self._store(composition.result(), composition.state.sequences, origin)
 
     def _submit(self) -> None:
-        turn, scene = self._turn, self._scene
-        text = self._hooks.inmod(is_repeat=turn.is_retry and self._seen[-1].author == "writer")
+        turn = self._turn
+        text = self._hooks.inmod(is_repeat=self._repeats_submission)
+        submission = _formatter(turn, self._scene.settings).submission(text)
         # What a retry answers has been through inmod already, and must not be added to again.
-        submission = "" if turn.is_retry else _formatter(turn, scene.settings).submission(text)
-        if submission:
-            self._after_inmod = self._hooks.snapshot()
-            scene.add_submission(submission)
+        if submission and not turn.is_retry:
+            self._record.add_submission(submission, self._hooks.snapshot())
         # A script's own submission waits for outmod, which will often delete it.
         if turn.feedback is None:
-            with self._table.desk.change() as work:
-                self._store_submission(work, submission)
-            turn.accepted.set_result(None)
-
-    def _store_submission(self, work: Work, text: str) -> None:
-        _store_submission(work, self._turn, text)
-        if text:
-            self._seen.append(work.story.passages.path[-1])
-            self._keep(work, self._seen[-1].id, self._after_inmod)
+            with _accepting(turn, self._table.desk) as work:
+                self._record.store_submission(work)
 
     def _format_reply(self, text: str, reason: FinishReason | None) -> str:
         return _formatter(self._turn, self._scene.settings).reply(
@@ -156,19 +147,16 @@ class _Play:
         )
 
     def _store(self, result: Result, sequences: list[SequenceState], origin: Origin) -> Result:
-        replies = [sequence for sequence in sequences if sequence.text]
-        snapshots = self._hooks.commit(replies, len(sequences))
+        written = [sequence for sequence in sequences if sequence.text]
+        replies = [
+            Reply(one.index, one.text, _origin_of(one, origin), data)
+            for one, data in zip(written, self._hooks.commit(written, len(sequences)), strict=True)
+        ]
         is_cut_off = any(sequence.finish_reason in _CUT_OFF for sequence in sequences)
+        is_finished = not (is_cut_off or self._turn.is_retry)
         try:
             with self._table.desk.change() as work:
-                has_submission = self._settle_submission(work)
-                if replies:
-                    self._store_replies(work, replies, snapshots, origin)
-                elif not (is_cut_off or self._turn.is_retry):
-                    # Such as a command that a script has answered by itself.
-                    self._keep(work, work.story.passages.path[-1].id, self._scene.snapshot())
-                joined = has_submission or bool(replies)
-                warnings = store_script_writes(work, self._scene, self._seen, joined=joined)
+                warnings = self._record.store_rest(work, replies, is_finished=is_finished)
         except StorageError as error:
             warnings = [f"This reply is not stored, so copy it now: {one.text}" for one in replies]
             result = replace(result, error=str(error))
@@ -176,45 +164,19 @@ class _Play:
             self._turn.next_feedback = sequences[self._scene.restart].text if sequences else ""
         return replace(result, warnings=result.warnings + warnings)
 
-    def _settle_submission(self, work: Work) -> bool:
-        """Whether the turn has one, now that all scripts have had their say."""
-        if self._after_inmod is None:
-            return False
-        if self._turn.feedback is None:
-            # Again, without the data of any script that has failed since.
-            self._keep(work, self._seen[-1].id, self._after_inmod)
-            return True
-        text = self._scene.chunks[-1]
-        if text:
-            work.story.passages.append("writer", text)
-            self._keep(work, work.story.passages.path[-1].id, self._after_inmod)
-        return bool(text)
 
-    def _store_replies(
-        self, work: Work, replies: list[SequenceState], snapshots: list[Snapshot], origin: Origin
-    ) -> None:
-        texts = [
-            (one.text, {**origin, "sequence": one.index, "finish_reason": one.finish_reason})
-            for one in replies
-        ]
-        passages = work.story.passages
-        ids = passages.add_replies(texts, replacing_head=self._replaced is not None)
-        for reply, passage_id, snapshot in zip(replies, ids, snapshots, strict=True):
-            self._keep(work, passage_id, snapshot)
-            if reply.index == self._scene.restart:
-                passages.pick(passage_id)
-
-    def _keep(self, work: Work, passage_id: int, snapshot: Snapshot | None) -> None:
-        """With no script that keeps data, a passage simply shares that of the one before."""
-        if snapshot:
-            work.story.passages.set_script_data(passage_id, self._scene.dump(snapshot))
+@contextmanager
+def _accepting(turn: Turn, desk: Desk) -> Iterator[Work]:
+    """The block stores the submission."""
+    with desk.change() as work:
+        yield work
+        if turn.typed and work.story.draft == turn.typed:
+            work.story.set_draft("")
+    turn.accepted.set_result(None)
 
 
-def _store_submission(work: Work, turn: Turn, text: str) -> None:
-    if text:
-        work.story.passages.append("writer", text)
-    if turn.typed and work.story.draft == turn.typed:
-        work.story.set_draft("")
+def _origin_of(sequence: SequenceState, shared: Origin) -> Origin:
+    return {**shared, "sequence": sequence.index, "finish_reason": sequence.finish_reason}
 
 
 def _formatter(turn: Turn, settings: Settings) -> Formatter:
