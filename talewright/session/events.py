@@ -98,12 +98,21 @@ class ModelChanged:
 
 
 @dataclass(frozen=True)
+class Caret:
+    id: int
+    revision: int
+    offset: int
+
+
+@dataclass(frozen=True)
 class TurnStarted:
     generation: int
     replaces: int | None
     """The passage that a retry will take the place of."""
     texts: list[str]
     """Each candidate's text so far."""
+    at: Caret | None = None
+    """Where the reply will be inserted, if not at the end of the story."""
 
 
 @dataclass(frozen=True)

@@ -63,4 +63,12 @@ MIGRATIONS = (
     -- 1 if it is undone and redone together with the operation before it.
     ALTER TABLE operations ADD joined INTEGER NOT NULL DEFAULT 0;
     """,
+    """
+    CREATE TABLE generations (
+        id INTEGER PRIMARY KEY AUTOINCREMENT,
+        record BLOB NOT NULL  -- JSON in zlib: each candidate's plan, contexts and tokens
+    );
+    -- Candidates share one. So does a copy of a passage.
+    ALTER TABLE passages ADD generation_id INTEGER REFERENCES generations;
+    """,
 )

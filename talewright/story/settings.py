@@ -22,6 +22,10 @@ class StorySettings(Validated):
     authors_note_template: Text = "[Author's note: <|>]"
     authors_note_depth: int = Field(3, ge=0, le=1000)
     world_info_depth: int = Field(3, ge=0, le=1000)
+    world_info_budget: int = Field(50, ge=0, le=100)
+    """The share of the context that lore may take, in percent."""
+    world_info_recursion: int = Field(0, ge=0, le=10)
+    """How many times over the text of fired entries is itself scanned for keys."""
     useprompt: bool = False
 
 

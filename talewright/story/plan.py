@@ -1,0 +1,83 @@
+"""What the model reads, as data: labelled spans, and what was left out."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+TokenCounter = Callable[[str], int]
+Source = Literal["genres", "memory", "lore", "prompt", "story", "note"]
+
+
+class Place(NamedTuple):
+    """A point in the story: a chunk's number, and the code points of it that come before."""
+
+    num: int
+    offset: int
+
+
+class Firing(NamedTuple):
+    """An entry that wants to be in the context, and why."""
+
+    uid: int
+    cause: Literal["constant", "key", "reply", "recursion", "sticky"]
+    """`reply` is a key in the text that the model is still writing."""
+    key: str | None = None
+    """As the writer typed it."""
+    place: Place | None = None
+    """Where that key last begins. After a recursion, that of the entry which began it."""
+
+
+class Omission(NamedTuple):
+    source: Source
+    reason: Literal["too_old", "too_long", "lore_budget", "probability", "cooldown", "slow_key"]
+    uid: int | None = None
+
+
+class Span(NamedTuple):
+    source: Source
+    text: str
+    uid: int | None = None
+    """Of the entry."""
+    cause: str | None = None
+    """That of its `Firing`, or `earlier` if it no longer fires and stays where it did."""
+    key: str | None = None
+    place: Place | None = None
+    """Where story text begins, or where lore or the note stands within the story."""
+
+
+class Placement(NamedTuple):
+    """An entry that stands within the story."""
+
+    uid: int
+    place: Place
+    key: str | None
+    fingerprint: int
+    """Of the entry as it was, so that an edited one does not linger."""
+
+
+@dataclass(frozen=True)
+class Layout:
+    """All that a plan takes over from the one before it."""
+
+    start: Place | None = None
+    note: Place | None = None
+    lore: tuple[Placement, ...] = ()
+    timers: Mapping[int, int] = field(default_factory=dict)
+    """For sticky entries and cooldowns: the chunk at which each last fired."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    spans: list[Span]
+    omissions: list[Omission] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    """For the writer: what did not fit."""
+    layout: Layout = Layout()  # noqa: RUF009 (frozen)
+
+    @property
+    def text(self) -> str:
+        return "".join(span.text for span in self.spans)
+
+    @property
+    def lore(self) -> list[int]:
+        return [span.uid for span in self.spans if span.uid is not None]
