@@ -6,6 +6,7 @@ from talewright.bridge.call import Call
 from talewright.bridge.checks import as_shape, as_text
 from talewright.bridge.errors import ScriptError
 from talewright.bridge.scene import Scene
+from talewright.story.keys import parse_keys
 from talewright.story.lore import Lorebook
 from talewright.story.planner import Scan
 from talewright.validation import MAX_PHRASE_CHARS, Validated
@@ -67,7 +68,7 @@ def _keys(scene: Scene, uid: int, field: str, text: str) -> list[str]:
     # A key may itself hold a comma, and must survive being read and put back.
     if text == ", ".join(stored):
         return stored
-    keys = [key.strip() for key in text.split(",") if key.strip()]
+    keys = parse_keys(text)
     if keys and len(text) <= MAX_PHRASE_CHARS:
         scene.key_spellings[tuple(keys)] = text
     return keys

@@ -1,0 +1,138 @@
+"""World-info keys: reading them as a writer types them, and finding many at once in a text."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
+
+from ahocorasick_rs import AhoCorasick
+
+from talewright.story.folding import (
+    WORD_CHARACTER,
+    Folded,
+    compose,
+    fold,
+    fold_keeping_case,
+    is_inside_word,
+)
+from talewright.story.patterns import PATTERN_SHAPE, Allowance, as_pattern
+
+# How far back from the newest text a pattern's match may begin, while a reply is being written.
+PATTERN_REACH_CHARS = 256
+
+_TYPED_KEY = re.compile(rf"\s*{PATTERN_SHAPE}\s*(?=[,，、]|\Z)|[^,，、]+", re.DOTALL)
+
+
+def parse_keys(text: str) -> list[str]:
+    """Commas part keys, except within a regular expression."""
+    return [key for typed in _TYPED_KEY.finditer(text) if (key := typed[0].strip())]
+
+
+class Key(NamedTuple):
+    """A key as it was typed, with its entry's rules for finding it."""
+
+    text: str
+    case_sensitive: bool
+    whole_words: bool
+    scan_depth: int | None
+
+
+class Search:
+    """What the texts of one scan share: the time for patterns, and the keys that lacked it."""
+
+    def __init__(self) -> None:
+        self.allowance = Allowance()
+        self.slow_keys: set[Key] = set()
+
+
+class _Automaton:
+    """Finds any number of texts in one pass. Each stands for some keys."""
+
+    def __init__(self, keys_by_text: Iterable[tuple[str, Key]]) -> None:
+        grouped: dict[str, list[Key]] = {}
+        for text, key in keys_by_text:
+            grouped.setdefault(text, []).append(key)
+        self._keys = list(grouped.values())
+        self._matcher = AhoCorasick(grouped)
+
+    def __bool__(self) -> bool:
+        return bool(self._keys)
+
+    def latest_first(self, text: str) -> Iterator[tuple[Key, int, int]]:
+        matches = self._matcher.find_matches_as_indexes(text, overlapping=True)
+        return ((key, start, end) for at, start, end in matches[::-1] for key in self._keys[at])
+
+
+class KeyFinder:
+    def __init__(self, keys: Iterable[Key]) -> None:
+        patterns = {key: as_pattern(key.text) for key in keys}
+        plain = [key for key, pattern in patterns.items() if not pattern]
+        self._plain = {
+            form: _Automaton((form(key.text), key) for key in plain if key.case_sensitive == keeps)
+            for form, keeps in [(fold, False), (fold_keeping_case, True)]
+        }
+        self._patterns = {key: pattern for key, pattern in patterns.items() if pattern}
+        self._clueless = [key for key, pattern in self._patterns.items() if not pattern.clues]
+        self._clues = _Automaton(
+            (clue, key) for key, pattern in self._patterns.items() for clue in pattern.clues
+        )
+        # Decomposed accents make a key longer in the text than it is once folded.
+        plain_reach = 4 * max((len(key.text) for key in plain), default=0) + 1
+        self.reach_chars = max(plain_reach, PATTERN_REACH_CHARS if self._patterns else 0)
+        """With so much of what came before it, a new text shows every key that it completes."""
+
+    def find(
+        self,
+        text: str,
+        search: Search,
+        *,
+        start_at_depth: Callable[[int | None], int] = lambda _: 0,
+        may_go_on: bool = False,
+    ) -> dict[Key, int]:
+        """The keys that stand in `text`, each with where it last begins.
+
+        If the text `may_go_on`, so may a word at its very end: `cat` into `catalogue`.
+        """
+        if not text:
+            return {}
+        is_open = may_go_on and bool(WORD_CHARACTER.match(text[-1]))
+        plain = self._find_plain(text, is_open)
+        found = {key: at for key, at in plain.items() if at >= start_at_depth(key.scan_depth)}
+        if self._patterns:
+            found |= self._find_patterns(text, is_open, search, start_at_depth)
+        return found
+
+    def _find_plain(self, text: str, is_open: bool) -> dict[Key, int]:
+        found: dict[Key, int] = {}
+        for form, automaton in self._plain.items():
+            if not automaton:
+                continue
+            folded = Folded(text, form)
+            for key, start, end in automaton.latest_first(folded.text):
+                if key in found or (is_open and end == len(folded.text)):
+                    continue
+                cuts_word = is_inside_word(folded.text, start) or is_inside_word(folded.text, end)
+                if not (key.whole_words and cuts_word):
+                    found[key] = folded.original_offset(start)
+        return found
+
+    def _find_patterns(
+        self, text: str, is_open: bool, search: Search, start_at_depth: Callable[[int | None], int]
+    ) -> dict[Key, int]:
+        likely = (key for key, _, _ in self._clues.latest_first(compose(text).casefold()))
+        found: dict[Key, int] = {}
+        # Each is given just the text that its depth covers, where `^` is to match.
+        stretches: dict[int, Folded] = {}
+        for key in dict.fromkeys([*likely, *self._clueless]):
+            skipped = start_at_depth(key.scan_depth)
+            if skipped not in stretches:
+                stretches[skipped] = Folded(text[skipped:], compose)
+            stretch = stretches[skipped]
+            try:
+                spans = self._patterns[key].last_spans(stretch.text, search.allowance)
+            except TimeoutError:
+                search.slow_keys.add(key)
+                continue
+            if starts := [at for at, end in spans if not (is_open and end == len(stretch.text))]:
+                # An empty match can stand after the last character.
+                found[key] = min(skipped + stretch.original_offset(starts[0]), len(text) - 1)
+        return found
