@@ -92,7 +92,7 @@ def _atom(tokens: list[re.Match[str]], multiline: bool) -> Translation:
         clues = frozenset() if text in _LOOKAROUNDS else inner.clues
         return Translation(f"{text}{inner.source})", inner.size, clues)
     if text.startswith("["):
-        return Translation(_character_class(text[1:-1]))
+        return _character_class(text[1:-1])
     if text.startswith(r"\k<"):
         return Translation(f"(?P={text[3:-1]})")
     if text == "$" and not multiline:
@@ -101,14 +101,14 @@ def _atom(tokens: list[re.Match[str]], multiline: bool) -> Translation:
     return Translation(text if character is None else regex.escape(character))
 
 
-def _character_class(inside: str) -> str:
+def _character_class(inside: str) -> Translation:
     negation = "^" if inside.startswith("^") else ""
     items = _CLASS_ITEM.findall(inside.removeprefix(negation))
     if not items:
-        return r"[\s\S]" if negation else "(?!)"
+        return Translation(r"[\s\S]" if negation else "(?!)")
     # Left bare, `[` could begin a POSIX class.
     spelled = (_class_escape(item) if len(item) > 1 else item.replace("[", r"\[") for item in items)
-    return f"[{negation}{''.join(spelled)}]"
+    return Translation(f"[{negation}{''.join(spelled)}]", size=len(items))
 
 
 def _class_escape(escape: str) -> str:

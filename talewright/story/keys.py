@@ -118,10 +118,10 @@ class KeyFinder:
     def _find_patterns(
         self, text: str, is_open: bool, search: Search, start_at_depth: Callable[[int | None], int]
     ) -> dict[Key, int]:
-        likely = (key for key, _, _ in self._clues.latest_first(compose(text).casefold()))
+        # Each is given just the text that its depth covers, at whose start `^` is to match.
+        stretches = {0: Folded(text, compose)}
+        likely = (key for key, _, _ in self._clues.latest_first(stretches[0].text.casefold()))
         found: dict[Key, int] = {}
-        # Each is given just the text that its depth covers, where `^` is to match.
-        stretches: dict[int, Folded] = {}
         for key in dict.fromkeys([*likely, *self._clueless]):
             skipped = start_at_depth(key.scan_depth)
             if skipped not in stretches:

@@ -2,14 +2,14 @@
 
 from bisect import bisect_right
 from collections.abc import Sequence
-from itertools import accumulate
+from itertools import accumulate, islice
 
 from talewright.story.folding import is_inside_word
 from talewright.story.plan import Place
 from talewright.story.sentences import split_sentences
 
 MAX_SCAN_CHARS = 20_000
-_FIRST_GUESS_CHARS = 1_250
+_SENTENCE_CHARS = 250
 _MAX_WORD_CHARS = 100
 
 
@@ -28,8 +28,9 @@ class Stretch:
 
     def __init__(self, chunks: Sequence[str], depth: int, first_num: int = 0) -> None:
         self.next_num = len(chunks)
-        # Where sentences begin is known only once they are read.
-        chars = _FIRST_GUESS_CHARS
+        # A guess, since where sentences begin is known only once they are read.
+        newest = islice(filter(None, reversed(chunks)), depth + 1)
+        chars = min(sum(map(len, newest)) + _SENTENCE_CHARS, MAX_SCAN_CHARS)
         while self._read(chunks, first_num, chars) and chars < MAX_SCAN_CHARS:
             if self.start(depth) > 0:
                 break

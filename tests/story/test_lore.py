@@ -1,68 +1,62 @@
 import pytest
+from pydantic import ValidationError
 
-from talewright.story.lore import Entry, Lorebook, LoreWatch, fold
+from talewright.story.lore import Entry
 
 
-def fires(entry, text):
-    book = Lorebook({1: entry})
-    return 1 in book.fired_by(dict(book.find_keys(fold(text))))
+def test_an_entry_stored_without_the_switches_has_their_usual_values():
+    entry = Entry.model_validate_json('{"keys": ["mill"], "secondary_keys": ["night"]}')
+    assert entry.model_dump(exclude={"keys", "secondary_keys", "content", "comment"}) == {
+        "selective": True,
+        "secondary_logic": "any",
+        "constant": False,
+        "folder": None,
+        "enabled": True,
+        "order": 100,
+        "scan_depth": None,
+        "case_sensitive": False,
+        "whole_words": True,
+        "probability": 100,
+        "exclude_recursion": False,
+        "prevent_recursion": False,
+        "sticky": 0,
+        "cooldown": 0,
+        "depth": None,
+    }
+
+
+def test_an_entry_survives_being_stored():
+    entry = Entry(keys=["Vey, Dr."], order=-5, probability=12.5, sticky=2, depth=0, scan_depth=7)
+    assert Entry.model_validate_json(entry.model_dump_json()) == entry
+
+
+def test_keys_are_a_list_or_one_typed_string():
+    entry = Entry(keys="/gr{2,4}l/i, wolf", secondary_keys="mill, , ")
+    assert (entry.keys, entry.secondary_keys) == (["/gr{2,4}l/i", "wolf"], ["mill"])
+    assert entry.selective
+    assert entry.edited({"keys": [" Vey, Dr. ", " "]}).keys == ["Vey, Dr."]
 
 
 @pytest.mark.parametrize(
-    ("key", "text", "expected"),
+    ("field", "value"),
     [
-        ("mill", "The MILL.", True),
-        ("mill", "a million", False),
-        ("mill", "the windmill", False),
-        ("old mill", "an Old Mill's wheel", True),
-        ("straße", "STRASSE", True),
-        ("café", "cafe\u0301 noir", True),
-        ("cafe", "cafe\u0301 noir", False),
-        ("d'Arc", "d’Arc", True),
-        ("маяк", "Там маякнули.", False),
-        ("灯塔", "他走向灯塔的门", True),
-        ("Vey", "これはVeyです", True),
-        ("C++", "I like C++.", True),
-        ("a.c", "abc", False),
-        (" ", "a b", False),
+        ("keys", 7),
+        ("keys", "k" * 1001),
+        ("keys", "k," * 1001),
+        ("keys", "\ud800"),
+        ("secondary_logic", "none"),
+        ("probability", 101),
+        ("probability", float("nan")),
+        ("order", 2**53),
+        ("sticky", -1),
+        ("cooldown", 1.5),
+        ("scan_depth", 1001),
+        ("depth", -1),
+        ("enabled", "yes"),
     ],
+    ids=lambda value: ascii(value)[:20],
 )
-def test_keys_are_whole_words_in_any_case(key, text, expected):
-    assert fires(Entry(keys=[key]), text) is expected
-
-
-@pytest.mark.parametrize(
-    ("text", "expected"), [("The mill.", False), ("At night.", False), ("Night. The mill.", True)]
-)
-def test_secondary_keys_need_one_of_each(text, expected):
-    assert fires(Entry(keys=["mill"], secondary_keys=["dusk", "night"]), text) is expected
-
-
-def fired_at_each_step(entry, preceding, pieces, known=()):
-    watch = LoreWatch(Lorebook({1: entry}), preceding, known)
-    text, steps = "", []
-    for piece in pieces.split("|"):
-        steps.append(bool(watch.fired(text + piece, len(text))))
-        text += piece
-    return steps
-
-
-def test_a_written_key_fires_once_its_word_is_over():
-    cat = Entry(keys=["cat"])
-    assert fired_at_each_step(cat, "A", " c|at| sat") == [False, False, True]
-    assert fired_at_each_step(cat, "A", " cat|alogue|.") == [False, False, False]
-    assert fired_at_each_step(cat, "A bob", "cat|.") == [False, False]
-    assert fired_at_each_step(Entry(keys=["灯塔"]), "他", "灯|塔") == [False, True]
-
-
-def test_a_key_can_begin_in_the_story_and_end_in_the_reply():
-    assert fired_at_each_step(Entry(keys=["Dr. Vey"]), "It was Dr.", " Vey|.") == [False, True]
-
-
-def test_the_reply_can_supply_the_key_that_the_story_lacked():
-    entry = Entry(keys=["mill"], secondary_keys=["night"])
-    assert fired_at_each_step(entry, "The mill", " at| night|.", ["mill"]) == [False, False, True]
-
-
-def test_what_the_story_fired_does_not_fire_again():
-    assert fired_at_each_step(Entry(keys=["mill"]), "The mill", " mill|.", ["mill"]) == [False] * 2
+def test_a_bad_value_is_refused_by_its_name(field, value):
+    with pytest.raises(ValidationError) as refusal:
+        Entry(**{field: value})
+    assert refusal.value.errors()[0]["loc"][0] == field
