@@ -16,17 +16,18 @@ Keys = Annotated[
     list[Phrase],
     Field(max_length=1000),
     AfterValidator(lambda keys: [key.strip() for key in keys if key.strip()]),
-    BeforeValidator(lambda keys: parse_keys(keys) if isinstance(keys, str) else keys),
 ]
-"""A list, or one string as a writer types it."""
+ListedOrTypedKeys = Annotated[
+    Keys, BeforeValidator(lambda keys: parse_keys(keys) if isinstance(keys, str) else keys)
+]
 Logic = Literal["any", "all", "not_any", "not_all"]
 Depth = Annotated[int, Field(ge=0, le=1000)]
 Passages = Annotated[int, Field(ge=0, le=1_000_000)]
 
 
 class Entry(Validated):
-    keys: Keys = []
-    secondary_keys: Keys = []
+    keys: ListedOrTypedKeys = []
+    secondary_keys: ListedOrTypedKeys = []
     selective: bool = Field(default_factory=lambda fields: bool(fields.get("secondary_keys")))
     """Whether the secondary keys count."""
     secondary_logic: Logic = "any"
