@@ -25,6 +25,10 @@ class StorageError(TalewrightError):
     """The database could not be read or written."""
 
 
+class DamagedError(StorageError):
+    """The file is not a sound database."""
+
+
 class ModelError(TalewrightError):
     """The model could not be fetched, loaded or run."""
 

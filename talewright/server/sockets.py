@@ -1,7 +1,7 @@
 """Socket.IO: commands in, each with an acknowledgement, and the session's events out."""
 
 from collections.abc import Callable
-from dataclasses import asdict
+from dataclasses import is_dataclass
 from typing import Annotated, Any, TypeVar
 
 from flask_socketio import SocketIO, emit
@@ -21,6 +21,8 @@ Payload = TypeVar("Payload", bound=Validated)
 EVENT_NAMES: dict[type[events.Event], str] = {
     events.StoryChanged: "story",
     events.StoriesChanged: "stories",
+    events.MarksChanged: "marks",
+    events.BackupsChanged: "backups",
     events.DraftChanged: "draft",
     events.SettingsChanged: "settings",
     events.LoreChanged: "lore",
@@ -36,17 +38,18 @@ EVENT_NAMES: dict[type[events.Event], str] = {
 }
 
 
-class Submission(Validated):
-    text: Text = ""
-    action: bool = True
-
-
 class ForStory(Validated):
     story: RowId | None = None
 
 
+class Submission(ForStory):
+    text: Text = ""
+    action: bool = True
+
+
 class Draft(ForStory):
     text: Text
+    seen: Text | None = None
 
 
 class Choice(Validated):
@@ -59,20 +62,59 @@ class Edit(Validated):
     revision: RowId | None = None
 
 
-class SettingChanges(ForStory):
+class Marking(Choice):
+    name: Phrase | None = None
+    pinned: bool | None = None
+
+
+class NewStory(Validated):
+    title: Phrase = ""
+
+
+class StoryTitle(Choice):
+    title: Phrase
+
+
+class StoryCopy(Choice):
+    title: Phrase | None = None
+
+
+class Search(Validated):
+    query: Phrase
+
+
+class Changes(Validated):
     values: dict[Phrase, Any]
+    seen: dict[Phrase, Any] | None = None
+
+
+class SettingChanges(Changes, ForStory):
+    pass
+
+
+class NewEntry(Entry, ForStory):
+    def entry(self) -> Entry:
+        return Entry.model_validate(vars(self))
+
+
+class NewEntries(ForStory):
+    entries: list[Entry]
 
 
 class EntryChoice(Validated):
     uid: RowId
 
 
-class EntryChanges(EntryChoice):
-    values: dict[Phrase, Any]
+class EntryChanges(Changes, EntryChoice):
+    pass
 
 
 class Named(Validated):
     name: Phrase
+
+
+class NewFolder(Named, ForStory):
+    pass
 
 
 class FolderName(Named):
@@ -102,12 +144,24 @@ class ScriptFile(ScriptChoice):
     revision: Phrase | None = None
 
 
+def _plain(value: object) -> object:
+    """Dataclasses as dictionaries. `asdict` copies every value too, which a long story feels."""
+    match value:
+        case str() | int() | float() | None:
+            return value
+        case list() | tuple():
+            return [_plain(item) for item in value]
+        case dict():
+            return {name: _plain(item) for name, item in value.items()}
+    return _plain(vars(value)) if is_dataclass(value) else value
+
+
 def connect_sockets(socketio: SocketIO, session: Session) -> None:
-    session.listen(lambda event: socketio.emit(EVENT_NAMES[type(event)], asdict(event)))
+    session.listen(lambda event: socketio.emit(EVENT_NAMES[type(event)], _plain(event)))
 
     def greet(_auth: object = None) -> None:
         with session.state() as state:
-            emit("state", {EVENT_NAMES[type(event)]: asdict(event) for event in state})
+            emit("state", {EVENT_NAMES[type(event)]: _plain(event) for event in state})
 
     def refuse_unknown(name: str, *_: object) -> dict[str, object]:
         return {"ok": False, "error": f"There is no command named {name!r}."}
@@ -125,33 +179,52 @@ def connect_sockets(socketio: SocketIO, session: Session) -> None:
                 return {"ok": False, "error": explain(error)}
             except Exception as error:
                 return {"ok": False, "error": str(expected(error))}
-            return {"ok": True, returns: result} if returns else {"ok": True}
+            return {"ok": True, returns: _plain(result)} if returns else {"ok": True}
 
         socketio.on_event(name, handle)
 
     command(
-        "submit", Submission, lambda it: session.submit(it.text, is_action=it.action), "generation"
+        "submit",
+        Submission,
+        lambda it: session.submit(it.text, is_action=it.action, story_id=it.story),
+        "generation",
     )
-    command("retry", Validated, lambda _: session.retry(), "generation")
+    command("retry", ForStory, lambda it: session.retry(it.story), "generation")
     command("abort", Validated, lambda _: session.abort())
-    command("undo", Validated, lambda _: session.undo())
-    command("redo", Validated, lambda _: session.redo())
+    command("undo", ForStory, lambda it: session.undo(it.story))
+    command("redo", ForStory, lambda it: session.redo(it.story))
     command("pick", Choice, lambda it: session.pick(it.id))
+    command("go_to", Choice, lambda it: session.go_to(it.id))
+    command("mark", Marking, lambda it: session.mark(it.id, it.name, it.pinned))
     command("edit", Edit, lambda it: session.edit(it.id, it.text, it.revision))
-    command("draft", Draft, lambda it: session.set_draft(it.text, it.story))
-    command("new_story", Validated, lambda _: session.new_story(), "id")
-    command("open_story", Choice, lambda it: session.open_story(it.id))
+    command("read_revisions", Choice, lambda it: session.revisions(it.id), "revisions")
+    command("draft", Draft, lambda it: session.set_draft(it.text, it.story, it.seen))
     command(
-        "change_settings", SettingChanges, lambda it: session.change_settings(it.values, it.story)
+        "change_settings",
+        SettingChanges,
+        lambda it: session.change_settings(it.values, it.story, it.seen),
     )
-    command("add_entry", Entry, session.add_entry, "uid")
-    command("change_entry", EntryChanges, lambda it: session.change_entry(it.uid, it.values))
+    command("add_entry", NewEntry, lambda it: session.add_entry(it.entry(), it.story), "uid")
+    command("add_entries", NewEntries, lambda it: session.add_entries(it.entries, it.story), "uids")
+    command(
+        "change_entry", EntryChanges, lambda it: session.change_entry(it.uid, it.values, it.seen)
+    )
     command("delete_entry", EntryChoice, lambda it: session.delete_entry(it.uid))
-    command("add_folder", Named, lambda it: session.add_folder(it.name), "uid")
+    command("add_folder", NewFolder, lambda it: session.add_folder(it.name, it.story), "uid")
     command("rename_folder", FolderName, lambda it: session.rename_folder(it.uid, it.name))
     command("delete_folder", EntryChoice, lambda it: session.delete_folder(it.uid))
     command("cancel_load", Validated, lambda _: session.cancel_load())
     command("load_again", Validated, lambda _: session.load_again())
+
+    library = session.library
+    command("new_story", NewStory, lambda it: library.create(it.title), "id")
+    command("open_story", Choice, lambda it: library.open(it.id))
+    command("rename_story", StoryTitle, lambda it: library.rename(it.id, it.title))
+    command("duplicate_story", StoryCopy, lambda it: library.duplicate(it.id, it.title), "id")
+    command("trash_story", Choice, lambda it: library.trash(it.id))
+    command("restore_story", Choice, lambda it: library.restore(it.id))
+    command("search_stories", Search, lambda it: library.search(it.query), "results")
+    command("restore_backup", Named, lambda it: library.restore_backup(it.name), "ids")
 
     scripts = session.scripts
     command("switch_script", ScriptSwitch, lambda it: scripts.switch(it.id, enabled=it.enabled))
@@ -161,7 +234,7 @@ def connect_sockets(socketio: SocketIO, session: Session) -> None:
         "set_script_option", ScriptOption, lambda it: scripts.set_option(it.id, it.name, it.value)
     )
     command("new_script", Named, lambda it: scripts.create(it.name), "id")
-    command("read_script", ScriptChoice, lambda it: asdict(scripts.read(it.id)), "script")
+    command("read_script", ScriptChoice, lambda it: scripts.read(it.id), "script")
     command(
         "save_script",
         ScriptFile,

@@ -8,21 +8,24 @@ from threading import RLock
 from typing import Any
 
 from talewright.bridge.data import ScriptData, parse_data
-from talewright.errors import ConflictError, NotFoundError
-from talewright.modeling.cache import common_prefix_length
+from talewright.errors import ConflictError, NotFoundError, StorageError
 from talewright.session.events import (
     DraftChanged,
     Event,
     LoreChanged,
+    MarksChanged,
+    Notice,
     Publish,
     SettingsChanged,
     StoriesChanged,
     StoryChanged,
 )
 from talewright.settings import Preferences, Settings
+from talewright.story.catalogue import list_stories
 from talewright.story.database import Database
 from talewright.story.settings import StorySettings
-from talewright.story.story import Story, list_stories
+from talewright.story.story import Story
+from talewright.story.tree import Splice
 
 
 @dataclass
@@ -32,9 +35,13 @@ class Work:
     database: Database
     story: Story
     settings: Settings
+    is_library_changed: bool = False
+    """Set by a change that adds, renames, trashes or restores a story."""
 
     def open(self, story: Story) -> None:
-        self.database.set_preference("open_story", story.id)
+        # Starting on a full disk must not need a write.
+        if self.database.preference("open_story") != story.id:
+            self.database.set_preference("open_story", story.id)
         self.story, self.settings = story, self.settings.changed(dict(story.settings))
 
     def change_settings(self, changes: Mapping[str, Any]) -> None:
@@ -57,12 +64,12 @@ class Desk:
         self._database = database
         self.lock = lock
         self._publish = publish
+        self._riders: list[Callable[[], None]] = []
         self._watchers: list[Callable[[], None]] = []
         # The panels are looked at after every change, each keystroke included.
         self._parse_data = lru_cache(1)(parse_data)
         with database.transaction():
-            story_id = database.preference("open_story")
-            story = Story(database, story_id) if story_id else Story.create(database)
+            story = self._last_story() or Story.create(database)
             settings = Settings(**database.preference("settings", {})).changed(overrides)
             self.work = Work(database, story, settings)
             self.work.open(story)
@@ -75,16 +82,27 @@ class Desk:
         """
         with self.lock:
             before = self.work
-            if story_id not in (None, before.story.id):
-                raise ConflictError("Another story has been opened in the meantime.")
+            self.require_open(story_id)
             after = Work(self._database, before.story.working_copy(), before.settings)
             with self._database.transaction():
+                for rider in self._riders:
+                    rider()
                 yield after
+                if after.story.id == before.story.id:
+                    after.story.note_changes_since(before.story)
             self.work = after
             for event in self._differences(before, after):
                 self._publish(event)
             for watcher in self._watchers:
                 watcher()
+
+    def require_open(self, story_id: int | None) -> None:
+        if story_id not in (None, self.work.story.id):
+            raise ConflictError("Another story has been opened in the meantime.")
+
+    def with_change(self, rider: Callable[[], None]) -> None:
+        """What `rider` writes is part of each change's transaction."""
+        self._riders.append(rider)
 
     def after_change(self, watcher: Callable[[], None]) -> None:
         self._watchers.append(watcher)
@@ -99,35 +117,54 @@ class Desk:
         """The events that bring a listener who knows nothing up to date."""
         return self._differences(None, self.work)
 
+    def _last_story(self) -> Story | None:
+        try:
+            story_id = self._database.preference("open_story")
+            return Story(self._database, story_id) if story_id else None
+        except StorageError as error:
+            # One bad story must not lock the writer out of the others.
+            self._publish(Notice("error", f"{error} A new story is open in the meantime."))
+            return None
+
     def _differences(self, before: Work | None, after: Work) -> Iterator[Event]:
-        story = after.story
-        is_other_story = before is None or before.story.id != story.id
-        old, new = before.story.passages.path if before else (), story.passages.path
+        """Costs as much as what changed, however long the story is."""
+        story, was = after.story, before.story if before else None
+        is_other_story = was is None or was.id != story.id
+        old, new = was.passages.path if was else (), story.passages.path
         if is_other_story or old is not new:
-            start = common_prefix_length(old, new)
-            same_end = common_prefix_length(old[start:][::-1], new[start:][::-1])
             history = story.passages.history
-            yield StoryChanged(
-                story.id,
-                start,
-                removed=len(old) - same_end - start,
-                passages=new[start : len(new) - same_end],
-                can_undo=history.undoable is not None,
-                can_redo=history.redoable is not None,
-            )
-        if is_other_story or old[:1] != new[:1]:
+            can_undo, can_redo = history.undoable is not None, history.redoable is not None
+            splices = story.passages.splices(old) if was else [Splice(0, 0, new)]
+            for splice in list(splices) or [Splice(len(new), 0, ())]:
+                yield StoryChanged(story.id, *splice, can_undo, can_redo)
+        if is_other_story or after.is_library_changed or old[:1] != new[:1]:
             yield StoriesChanged(list_stories(self._database))
-        if before is None or before.story.draft != story.draft:
+        if was is None or was.passages.marks != story.passages.marks:
+            yield MarksChanged(story.passages.marks)
+        if was is None or was.draft != story.draft:
             yield DraftChanged(story.draft)
 
-        known = dict(before.settings) if before else {}
-        if names := {name for name, value in after.settings if known.get(name) != value}:
-            yield SettingsChanged(after.settings.model_dump(include=names))
+        if before is None or before.settings is not after.settings:
+            known = dict(before.settings) if before else {}
+            if names := {name for name, value in after.settings if known.get(name) != value}:
+                yield SettingsChanged(after.settings.model_dump(include=names))
 
-        if before is None or before.story.lore is not story.lore:
-            had, has = before.story.lore.entries if before else {}, story.lore.entries
+        if was is None or was.lore is not story.lore:
+            had, has = was.lore.entries if was else {}, story.lore.entries
+            uids = sorted({*had, *has} if is_other_story else story.touched_entries)
             yield LoreChanged(
-                [{"uid": uid, **vars(one)} for uid, one in has.items() if had.get(uid) is not one],
-                removed=[uid for uid in had if uid not in has],
+                [{"uid": uid, **vars(has[uid])} for uid in uids if uid in has],
+                removed=[uid for uid in uids if uid not in has],
                 folders=[{"uid": uid, "name": name} for uid, name in story.lore.folders.items()],
+            )
+
+
+def require_unchanged(
+    now: Mapping[str, Any], changes: Mapping[str, Any], seen: Mapping[str, Any]
+) -> None:
+    """Refuse to replace a value that is no longer the one that the client started from."""
+    for name in sorted(changes.keys() & seen.keys() & now.keys()):
+        if now[name] not in (seen[name], changes[name]):
+            raise ConflictError(
+                f"`{name}` was changed elsewhere while you were editing it. Nothing was stored."
             )

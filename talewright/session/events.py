@@ -6,8 +6,9 @@ from typing import Any, Literal
 
 from talewright.bridge.journal import HookTime, LogLine
 from talewright.modeling.gen_state import FinishReason
-from talewright.story.story import StorySummary
-from talewright.story.tree import Passage
+from talewright.story.backups import Backup
+from talewright.story.catalogue import StorySummary
+from talewright.story.tree import Mark, Passage
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,25 @@ class StoryChanged:
 @dataclass(frozen=True)
 class StoriesChanged:
     stories: list[StorySummary]
+
+
+@dataclass(frozen=True)
+class MarksChanged:
+    marks: tuple[Mark, ...]
+
+
+@dataclass(frozen=True)
+class Damage:
+    message: str
+    offered: str | None
+    """The name of the last sound backup."""
+
+
+@dataclass(frozen=True)
+class BackupsChanged:
+    backups: list[Backup]
+    damage: Damage | None
+    """Set if the database was found damaged at this start, until a backup is restored."""
 
 
 @dataclass(frozen=True)
@@ -155,6 +175,8 @@ class Notice:
 Event = (
     StoryChanged
     | StoriesChanged
+    | MarksChanged
+    | BackupsChanged
     | DraftChanged
     | SettingsChanged
     | LoreChanged

@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import CancelledError
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
 from threading import Event as Flag
@@ -15,18 +15,20 @@ from filelock import FileLock, Timeout
 from talewright.bridge.scene import Scene
 from talewright.errors import ConflictError, StorageError, UnavailableError
 from talewright.modeling.model import ModelSource
-from talewright.session.desk import Desk, Work
+from talewright.session.checkpoints import Checkpoints
+from talewright.session.desk import Desk, Work, require_unchanged
 from talewright.session.engine import Engine, expected
 from talewright.session.events import Event, Notice, Publish, Result, Token, TurnDone, TurnStarted
+from talewright.session.library import Library
 from talewright.session.loader import ModelLoader
 from talewright.session.request import GenerationRequest, answer
 from talewright.session.script_folder import SUBFOLDERS, ScriptFolder
 from talewright.session.script_writes import store_script_writes
 from talewright.session.shelf import ScriptShelf
 from talewright.session.turn import Table, Turn, play
-from talewright.story.database import Database
+from talewright.session.vault import Vault
 from talewright.story.lore import Entry
-from talewright.story.story import Story
+from talewright.story.tree import Revision
 
 
 class Session:
@@ -40,31 +42,43 @@ class Session:
         max_window: int | None = None,
         scripts: Sequence[Path] = (),
     ) -> None:
-        self._claim = _claim(data_dir)
         # Guards the database and the order of events. Nothing slow happens under it.
         self._lock = RLock()
         self._listeners: list[Publish] = []
         self._turns: list[Turn] = []
         self._generations = itertools.count(1)
-        self._database = Database(data_dir / "talewright.db")
-        overrides = {"max_context_length": max_window} if max_window else {}
-        self._desk = Desk(self._database, self._lock, self._publish, overrides)
         self._engine = Engine(self._lock)
-        self._loader = ModelLoader(source, max_window, self._publish)
-        folder = ScriptFolder(data_dir, scripts)
-        self.scripts = ScriptShelf(folder, self._desk, self._publish, self._start_scripts_soon)
-        self._table = Table(self._desk, self._loader, self.scripts, self._publish)
+        self._early_notices: list[Notice] = []
+        """What was found on starting, before any tab could hear. Kept until the first turn."""
+        self._listeners.append(self._keep_early_notice)
+        with ExitStack() as stack:
+            stack.callback(_claim(data_dir).release)
+            self.vault = Vault(data_dir, self._lock, self._publish)
+            stack.callback(self.vault.close)
+            overrides = {"max_context_length": max_window} if max_window else {}
+            self._desk = Desk(self.vault.database, self._lock, self._publish, overrides)
+            self.library = Library(self._desk, self.vault, self._between_turns)
+            self._checkpoints = Checkpoints(self._desk, self._publish)
+            stack.callback(self._checkpoints.close)
+            self._loader = ModelLoader(source, max_window, self._publish)
+            folder = ScriptFolder(data_dir, scripts)
+            self.scripts = ScriptShelf(folder, self._desk, self._publish, self._start_scripts_soon)
+            stack.callback(self.scripts.close)
+            stack.callback(self._engine.close)
+            self._table = Table(self._desk, self._loader, self.scripts, self._publish)
+            self._open_parts = stack.pop_all()
+        self._listeners.remove(self._keep_early_notice)
 
     def start(self) -> None:
+        for notice in self._early_notices:
+            self._publish(notice)
+        self.vault.start()
+        self._checkpoints.start()
         self._engine.submit("load", self._load)
 
     def close(self) -> None:
         """A reply that is under way is stored as far as it got."""
-        self._engine.close()
-        self.scripts.close()
-        with self._lock:
-            self._database.close()
-        self._claim.release()
+        self._open_parts.close()
 
     # Reading
 
@@ -85,16 +99,22 @@ class Session:
         with self._lock:
             turns = [turn.started for turn in self._turns if turn.started]
             scripts = self.scripts.reports.describe(), self.scripts.reports.panels
-            yield [*self._desk.describe(), *scripts, self._loader.status, *turns]
+            notices = [_as_one(self._early_notices)] if self._early_notices else []
+            stored = *self._desk.describe(), self.vault.status
+            yield [*stored, *scripts, self._loader.status, *turns, *notices]
+
+    def revisions(self, passage_id: int) -> list[Revision]:
+        with self._lock:
+            return self.work.story.passages.revisions(passage_id)
 
     # Generating
 
-    def submit(self, text: str, *, is_action: bool = True) -> int:
+    def submit(self, text: str, *, is_action: bool = True, story_id: int | None = None) -> int:
         """Returns the number of the generation, once the text is stored."""
-        return self._queue(Turn(next(self._generations), text, is_action))
+        return self._queue(Turn(next(self._generations), text, is_action), story_id)
 
-    def retry(self) -> int:
-        return self._queue(Turn(next(self._generations), is_retry=True))
+    def retry(self, story_id: int | None = None) -> int:
+        return self._queue(Turn(next(self._generations), is_retry=True), story_id)
 
     def abort(self) -> None:
         with self._lock:
@@ -116,53 +136,76 @@ class Session:
 
     # The story
 
-    def undo(self) -> None:
-        with self._between_turns() as work:
+    def undo(self, story_id: int | None = None) -> None:
+        with self._between_turns(story_id) as work:
             work.story.passages.undo()
 
-    def redo(self) -> None:
-        with self._between_turns() as work:
+    def redo(self, story_id: int | None = None) -> None:
+        with self._between_turns(story_id) as work:
             work.story.passages.redo()
 
     def pick(self, passage_id: int) -> None:
         with self._between_turns() as work:
             work.story.passages.pick(passage_id)
 
+    def go_to(self, passage_id: int) -> None:
+        with self._between_turns() as work:
+            work.story.passages.go_to(passage_id)
+
+    def mark(self, passage_id: int, name: str | None = None, pinned: bool | None = None) -> None:
+        with self._desk.change() as work:
+            work.story.passages.mark(passage_id, name, pinned)
+
     def edit(self, passage_id: int, text: str, revision: int | None = None) -> None:
         with self._desk.change() as work:
             work.story.passages.edit(passage_id, text, revision)
 
-    def set_draft(self, text: str, story_id: int | None = None) -> None:
+    def set_draft(self, text: str, story_id: int | None = None, seen: str | None = None) -> None:
+        """Here and below, `seen` is what the client started from, if it says."""
         with self._desk.change(story_id) as work:
+            if seen is not None:
+                require_unchanged({"draft": work.story.draft}, {"draft": text}, {"draft": seen})
             work.story.set_draft(text)
 
-    def new_story(self) -> int:
-        with self._between_turns() as work:
-            work.open(Story.create(self._database))
-        return work.story.id
+    def new_story(self, title: str = "") -> int:
+        return self.library.create(title)
 
     def open_story(self, story_id: int) -> None:
-        with self._between_turns() as work:
-            work.open(Story(self._database, story_id))
+        self.library.open(story_id)
 
-    def change_settings(self, changes: Mapping[str, Any], story_id: int | None = None) -> None:
+    def change_settings(
+        self,
+        changes: Mapping[str, Any],
+        story_id: int | None = None,
+        seen: Mapping[str, Any] | None = None,
+    ) -> None:
         with self._desk.change(story_id) as work:
+            if seen:
+                require_unchanged(work.settings.model_dump(mode="json"), changes, seen)
             work.change_settings(changes)
 
-    def add_entry(self, entry: Entry) -> int:
-        with self._desk.change() as work:
-            return work.story.add_entry(entry)
+    def add_entry(self, entry: Entry, story_id: int | None = None) -> int:
+        return self.add_entries([entry], story_id)[0]
 
-    def change_entry(self, uid: int, changes: Mapping[str, Any]) -> None:
+    def add_entries(self, entries: Sequence[Entry], story_id: int | None = None) -> list[int]:
+        with self._desk.change(story_id) as work:
+            return work.story.add_entries(entries)
+
+    def change_entry(
+        self, uid: int, changes: Mapping[str, Any], seen: Mapping[str, Any] | None = None
+    ) -> None:
         with self._desk.change() as work:
-            work.story.replace_entries({uid: work.story.entry(uid).edited(changes)})
+            entry = work.story.entry(uid)
+            if seen:
+                require_unchanged(entry.model_dump(mode="json"), changes, seen)
+            work.story.replace_entries({uid: entry.edited(changes)})
 
     def delete_entry(self, uid: int) -> None:
         with self._desk.change() as work:
             work.story.delete_entry(uid)
 
-    def add_folder(self, name: str) -> int:
-        with self._desk.change() as work:
+    def add_folder(self, name: str, story_id: int | None = None) -> int:
+        with self._desk.change(story_id) as work:
             return work.story.add_folder(name)
 
     def rename_folder(self, uid: int, name: str) -> None:
@@ -182,7 +225,7 @@ class Session:
         with self._lock:
             if self._loader.status.status in ("failed", "cancelled"):
                 self._loader.announce_load()
-                self.start()
+                self._engine.submit("load", self._load)
 
     def _load(self, cancel: Flag) -> None:
         self._loader.load(cancel)
@@ -195,7 +238,7 @@ class Session:
     def _start_scripts(self, abort: Flag) -> None:
         if loaded := self._loader.loaded:
             settings, story = (work := self.work).settings, work.story
-            chunks = [passage.text for passage in story.passages.path]
+            chunks = list(story.passages.texts)
             scene = Scene(loaded.model.tokenizer, loaded.window, settings, chunks, story.lore)
             self.scripts.hooks(scene, loaded, abort)
             self.scripts.reports.announce_times()
@@ -203,8 +246,10 @@ class Session:
                 for warning in store_script_writes(work, scene, story.passages.path):
                     self._publish(Notice("warning", warning))
 
-    def _queue(self, turn: Turn) -> int:
+    def _queue(self, turn: Turn, story_id: int | None = None) -> int:
         with self._lock:
+            self._desk.require_open(story_id)
+            self._early_notices.clear()
             self._engine.submit("turn", partial(self._play_chain, turn))
             self._turns.append(turn)
         try:
@@ -221,6 +266,7 @@ class Session:
 
     def _play(self, turn: Turn, abort: Flag) -> Turn | None:
         try:
+            self._checkpoints.begin_turn()
             result = play(turn, self._table, abort)
         except Exception as failure:
             error = expected(failure)
@@ -231,6 +277,7 @@ class Session:
             self._turns.remove(turn)
             if following := turn.following(self._generations):
                 self._turns.insert(0, following)
+            self._checkpoints.end_turn(result)
             if turn.accepted.done():
                 self._publish(TurnDone(generation=turn.generation, **vars(result)))
             else:
@@ -238,9 +285,9 @@ class Session:
             return following
 
     @contextmanager
-    def _between_turns(self) -> Iterator[Work]:
+    def _between_turns(self, story_id: int | None = None) -> Iterator[Work]:
         """A change that would pull the end of the story from under a reply."""
-        with self._desk.change() as work:
+        with self._desk.change(story_id) as work:
             if self._turns:
                 raise ConflictError("The model is writing. Stop it, or wait until it has finished.")
             yield work
@@ -249,10 +296,21 @@ class Session:
         with self._lock:
             if isinstance(event, TurnStarted):
                 self._turns[0].started = event
+                self._checkpoints.follow(self._turns[0])
             elif isinstance(event, Token):
                 self._turns[0].follow(event)
+                self._checkpoints.follow(self._turns[0])
             for listener in self._listeners:
                 listener(event)
+
+    def _keep_early_notice(self, event: Event) -> None:
+        if isinstance(event, Notice):
+            self._early_notices.append(event)
+
+
+def _as_one(notices: Sequence[Notice]) -> Notice:
+    is_error = any(notice.level == "error" for notice in notices)
+    return Notice("error" if is_error else "warning", " ".join(one.message for one in notices))
 
 
 def _claim(data_dir: Path) -> FileLock:

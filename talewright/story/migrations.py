@@ -71,4 +71,27 @@ MIGRATIONS = (
     -- Candidates share one. So does a copy of a passage.
     ALTER TABLE passages ADD generation_id INTEGER REFERENCES generations;
     """,
+    """
+    ALTER TABLE stories ADD title TEXT NOT NULL DEFAULT '';
+    ALTER TABLE stories ADD is_trashed INTEGER NOT NULL DEFAULT 0;
+    ALTER TABLE stories ADD changed_at REAL NOT NULL DEFAULT 0;
+    -- The first passage of the branch being read. A cut gives a story several.
+    ALTER TABLE stories ADD opening_id INTEGER REFERENCES passages;
+    ALTER TABLE passages ADD name TEXT NOT NULL DEFAULT '';
+    ALTER TABLE passages ADD pinned INTEGER NOT NULL DEFAULT 0;
+    CREATE INDEX passages_by_story ON passages (story_id);
+    CREATE INDEX marked_passages ON passages (story_id) WHERE name != '' OR pinned;
+    CREATE INDEX revisions_by_passage ON revisions (passage_id);
+    CREATE TABLE checkpoints (
+        id INTEGER PRIMARY KEY,
+        reply TEXT NOT NULL  -- JSON: the candidates of a turn so far, and where they belong
+    );
+    UPDATE stories SET
+        opening_id = (SELECT id FROM passages WHERE story_id = stories.id AND parent_id IS NULL),
+        changed_at = coalesce(
+            (SELECT max(revisions.created_at) FROM passages
+             JOIN revisions ON passage_id = passages.id WHERE story_id = stories.id),
+            created_at
+        );
+    """,
 )

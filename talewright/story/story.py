@@ -1,69 +1,65 @@
 """One stored story: its passages, its settings, its lore, and what the writer is typing."""
 
 import copy
+import sqlite3
 import time
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
 from typing import Self, TypeVar
 
-from talewright.errors import NotFoundError
+from pydantic import ValidationError
+
+from talewright.errors import NotFoundError, StorageError
 from talewright.story.database import Database
 from talewright.story.lore import Entry, Lorebook
 from talewright.story.settings import StorySettings
 from talewright.story.tree import PassageTree
+from talewright.validation import explain
 
 Value = TypeVar("Value")
-
-
-@dataclass(frozen=True)
-class StorySummary:
-    id: int
-    opening: str
-
-
-def list_stories(database: Database) -> list[StorySummary]:
-    """Newest first, each with its first words."""
-    rows = database.rows(
-        "SELECT stories.id, substr(coalesce(text, draft), 1, 80) FROM stories"
-        " LEFT JOIN passages ON story_id = stories.id AND parent_id IS NULL"
-        " LEFT JOIN revisions ON revisions.id = revision_id ORDER BY stories.id DESC"
-    )
-    return [StorySummary(*row) for row in rows]
 
 
 class Story:
     """Reading costs no query. Changes must be made inside a transaction of the database."""
 
     def __init__(self, database: Database, story_id: int) -> None:
-        rows = database.rows("SELECT settings, draft FROM stories WHERE id = ?", story_id)
-        if not rows:
-            raise NotFoundError(f"There is no story {story_id}.")
         self._db = database
         self.id = story_id
-        self.settings = StorySettings.model_validate_json(rows[0][0])
-        self.draft: str = rows[0][1]
-        self.passages = PassageTree(database, story_id)
-        lore = database.rows(
-            "SELECT uid, entry FROM lore WHERE story_id = ? ORDER BY uid", story_id
-        )
-        folders = database.rows(
-            "SELECT uid, name FROM lore_folders WHERE story_id = ? ORDER BY uid", story_id
-        )
-        self.lore = Lorebook(
-            {uid: Entry.model_validate_json(entry) for uid, entry in lore}, dict(folders)
-        )
+        try:
+            rows = database.rows("SELECT settings, draft FROM stories WHERE id = ?", story_id)
+            if not rows:
+                raise NotFoundError(f"There is no story {story_id}.")
+            self.settings = StorySettings.model_validate_json(rows[0][0])
+            self.draft: str = rows[0][1]
+            self.passages = PassageTree(database, story_id)
+            self.lore = self._load_lore()
+        except (sqlite3.Error, ValidationError) as error:
+            cause = explain(error) if isinstance(error, ValidationError) else f"{error}."
+            raise StorageError(
+                f"The story could not be loaded: {cause} It is stored as it was. "
+                "Open it again, or restore a backup."
+            ) from error
+        self.touched_entries = set(self.lore.entries)
+        """The uids of those that this copy has loaded, added, replaced or deleted."""
 
     @classmethod
-    def create(cls, database: Database) -> Self:
-        return cls(
-            database, database.run("INSERT INTO stories (created_at) VALUES (?)", time.time())
-        )
+    def create(cls, database: Database, title: str = "") -> Self:
+        sql = "INSERT INTO stories (title, created_at, changed_at) VALUES (?, ?, ?)"
+        return cls(database, database.run(sql, title, now := time.time(), now))
 
     def working_copy(self) -> Self:
         """A copy to change. If the transaction fails, the original still matches the disk."""
         twin = copy.copy(self)
-        twin.passages = copy.copy(self.passages)
+        twin.passages, twin.touched_entries = self.passages.working_copy(), set()
         return twin
+
+    def note_changes_since(self, original: Self) -> None:
+        """Move the story's `changed_at` on, if this working copy has been changed."""
+        if (
+            self.passages.path is not original.passages.path
+            or self.lore is not original.lore
+            or (self.settings, self.draft) != (original.settings, original.draft)
+        ):
+            self._db.run("UPDATE stories SET changed_at = ? WHERE id = ?", time.time(), self.id)
 
     def set_settings(self, settings: StorySettings) -> None:
         stored = settings.model_dump_json(exclude_defaults=True)
@@ -80,24 +76,29 @@ class Story:
         return self.lore.entries[uid]
 
     def add_entry(self, entry: Entry) -> int:
-        self._require_folder(entry.folder)
-        sql = "INSERT INTO lore (story_id, entry) VALUES (?, ?)"
-        uid = self._db.run(sql, self.id, entry.model_dump_json())
-        self.lore = Lorebook({**self.lore.entries, uid: entry}, self.lore.folders)
-        return uid
+        return self.add_entries([entry])[0]
+
+    def add_entries(self, entries: Iterable[Entry]) -> list[int]:
+        added = {}
+        for entry in entries:
+            self._require_folder(entry.folder)
+            sql = "INSERT INTO lore (story_id, entry) VALUES (?, ?)"
+            added[self._db.run(sql, self.id, entry.model_dump_json())] = entry
+        self._put_entries(added)
+        return list(added)
 
     def replace_entries(self, entries: Mapping[int, Entry]) -> None:
         for uid, entry in entries.items():
             self.entry(uid)
             self._require_folder(entry.folder)
             self._db.run("UPDATE lore SET entry = ? WHERE uid = ?", entry.model_dump_json(), uid)
-        if entries:
-            self.lore = Lorebook({**self.lore.entries, **entries}, self.lore.folders)
+        self._put_entries(entries)
 
     def delete_entry(self, uid: int) -> None:
         self.entry(uid)
         self._db.run("DELETE FROM lore WHERE uid = ?", uid)
         self.lore = Lorebook(_without(self.lore.entries, uid), self.lore.folders)
+        self.touched_entries.add(uid)
 
     def add_folder(self, name: str) -> int:
         uid = self._db.run("INSERT INTO lore_folders (story_id, name) VALUES (?, ?)", self.id, name)
@@ -117,10 +118,25 @@ class Story:
         self._db.run("DELETE FROM lore_folders WHERE uid = ?", uid)
         self.lore = Lorebook(self.lore.entries, _without(self.lore.folders, uid))
 
+    def _load_lore(self) -> Lorebook:
+        rows = self._db.rows
+        lore = rows("SELECT uid, entry FROM lore WHERE story_id = ? ORDER BY uid", self.id)
+        folders = rows(
+            "SELECT uid, name FROM lore_folders WHERE story_id = ? ORDER BY uid", self.id
+        )
+        return Lorebook({uid: Entry.model_validate_json(one) for uid, one in lore}, dict(folders))
+
+    def _put_entries(self, entries: Mapping[int, Entry]) -> None:
+        if entries:
+            self.lore = Lorebook({**self.lore.entries, **entries}, self.lore.folders)
+            self.touched_entries.update(entries)
+
     def _require_folder(self, uid: int | None) -> None:
         if uid is not None and uid not in self.lore.folders:
             raise NotFoundError(f"This story has no world info folder {uid}.")
 
 
 def _without(items: Mapping[int, Value], uid: int) -> dict[int, Value]:
-    return {key: kept for key, kept in items.items() if key != uid}
+    kept = dict(items)
+    del kept[uid]
+    return kept

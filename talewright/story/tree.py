@@ -1,10 +1,11 @@
 """A story's passages: a tree in which nothing is ever deleted, and the branch being read."""
 
+import copy
 import json
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal, NamedTuple, Self
 
 from talewright.errors import ConflictError, NotFoundError
 from talewright.story.database import Database
@@ -12,6 +13,8 @@ from talewright.story.history import History, Operation
 
 Author = Literal["writer", "model"]
 Origin = Mapping[str, object]
+
+OPENING_CHARS = 80
 
 
 @dataclass(frozen=True)
@@ -23,6 +26,32 @@ class Passage:
     text: str
     alternatives: tuple[int, ...]
     """The ids of every passage that was ever written at this point, its own among them."""
+    name: str = ""
+    pinned: bool = False
+
+
+@dataclass(frozen=True)
+class Mark:
+    """A passage that is named or pinned, on any branch."""
+
+    id: int
+    num: int
+    name: str
+    pinned: bool
+    opening: str
+
+
+@dataclass(frozen=True)
+class Revision:
+    revision: int
+    text: str
+    created_at: float
+
+
+class Splice(NamedTuple):
+    start: int
+    removed: int
+    passages: tuple[Passage, ...]
 
 
 class PassageTree:
@@ -34,29 +63,98 @@ class PassageTree:
         self.history = History(database, story_id)
         self.path: tuple[Passage, ...] = ()
         """The branch being read, from the prompt to the head. A change makes a new tuple."""
+        self.texts: tuple[str, ...] = ()
+        """The text of each passage of `path`."""
+        self.marks = self._load_marks()
+        # What has changed in this copy, so that nobody has to compare two long paths.
+        self._unmoved_passages = 0
+        self._reloaded_nums: set[int] = set()
         self._follow(database.value("SELECT head_id FROM stories WHERE id = ?", story_id))
+
+    def working_copy(self) -> Self:
+        twin = copy.copy(self)
+        twin._unmoved_passages, twin._reloaded_nums = len(self.path), set()
+        return twin
+
+    def splices(self, old: Sequence[Passage]) -> Iterator[Splice]:
+        """What turns `old` into `path`. For a working copy, `old` is the path of its original."""
+        new, start = self.path, self._unmoved_passages
+        for num in sorted(self._reloaded_nums):
+            if num < start and old[num] != new[num]:
+                yield Splice(num, 1, (new[num],))
+        while start < min(len(old), len(new)) and old[start] == new[start]:
+            start += 1
+        if start < max(len(old), len(new)):
+            yield Splice(start, len(old) - start, new[start:])
+
+    def shown(self, passage_id: int) -> Passage | None:
+        """The passage, if it is on the branch being read."""
+        num = self._num(passage_id)
+        if num is not None and num < len(self.path) and self.path[num].id == passage_id:
+            return self.path[num]
+        return None
 
     def append(self, author: Author, text: str) -> None:
         self._add(len(self.path), author, [(text, None)])
 
     def add_replies(
-        self, replies: Sequence[tuple[str, Origin]], *, replacing_head: bool
+        self, replies: Sequence[tuple[str, Origin | None]], *, replacing_head: bool
     ) -> list[int]:
         """Add the candidates side by side, and choose the first. Returns their ids."""
         return self._add(len(self.path) - replacing_head, "model", replies)
 
+    def add_reply_aside(self, parent_id: int, text: str) -> int:
+        """Add a reply to any passage, and stay on the branch being read. Returns its id."""
+        num = self._require(parent_id) + 1
+        passage_id = self._insert(parent_id, num, "model", text, None)
+        if num < len(self.path):
+            self._reload(self.path[num].id)
+        return passage_id
+
     def pick(self, passage_id: int) -> None:
         """Change to an alternative of a passage, and to the newest text that followed it."""
-        shown = next((one for one in self.path if passage_id in one.alternatives), None)
-        if shown is None:
+        num = self._num(passage_id)
+        if num is None or num >= len(self.path) or passage_id not in self.path[num].alternatives:
             raise NotFoundError(f"Passage {passage_id} is no alternative on this branch.")
-        if shown.id != passage_id:
-            head_id = passage_id
-            newest_child = "SELECT max(id) FROM passages WHERE parent_id = ?"
-            while child_id := self._db.value(newest_child, head_id):
-                head_id = child_id
+        if self.path[num].id != passage_id:
+            head_id = self._newest_end(passage_id)
             # One last passage for another is like a retry. Anything more is a step to be undone.
-            self._move(head_id, replacing_head=shown is self.path[-1] and head_id == passage_id)
+            is_last = 0 < num == len(self.path) - 1
+            self._move(head_id, replacing_head=is_last and head_id == passage_id)
+
+    def go_to(self, passage_id: int) -> None:
+        """Change to any passage, and to the newest text that followed it.
+
+        One that is shown already, with text after it, keeps that text.
+        """
+        self._require(passage_id)
+        if passage_id == self.path[-1].id or not self.shown(passage_id):
+            self._move(self._newest_end(passage_id))
+
+    def cut(self, passage_id: int, offset: int, revision: int | None = None) -> None:
+        """End the story at this code point of a passage. What followed stays on the old branch."""
+        passage = self._require_shown(passage_id)
+        _require_revision(passage, revision)
+        if not 0 <= offset <= len(passage.text):
+            raise ConflictError(
+                f"The offset must be from 0 to {len(passage.text)} in this passage, not {offset}."
+            )
+        if offset == len(passage.text):
+            self._move(passage_id)
+        elif offset > 0:
+            sibling_id = self._db.run(
+                "INSERT INTO passages"
+                " (story_id, parent_id, num, author, origin, script_data_id, generation_id)"
+                " SELECT story_id, parent_id, num, author, origin, script_data_id, generation_id"
+                " FROM passages WHERE id = ?",
+                passage_id,
+            )
+            self._show_revision(self._add_revision(sibling_id, passage.text[:offset]))
+            self._move(sibling_id)
+        elif passage.num > 0:
+            self._move(self.path[passage.num - 1].id)
+        else:
+            raise ConflictError("The story cannot end before its first word. Begin a new one.")
 
     def edit(
         self, passage_id: int, text: str, revision: int | None = None, *, joined: bool = False
@@ -65,18 +163,43 @@ class PassageTree:
 
         A `joined` edit is one step of undo with the change before it.
         """
-        passage = next((one for one in self.path if one.id == passage_id), None)
-        if passage is None:
-            raise NotFoundError("This passage is not in the story as it now stands.")
+        passage = self._require_shown(passage_id)
         if text == passage.text:
             return
-        if revision not in (None, passage.revision):
-            raise ConflictError("This passage was changed elsewhere while you were editing it.")
+        _require_revision(passage, revision)
         if passage.num == 0 and not text:
             raise ConflictError("The opening cannot be empty. Change it, or begin a new story.")
         revision_id = self._add_revision(passage_id, text)
         joined = joined and self.history.undoable is not None
         self._do(Operation("edit", passage.revision, revision_id, joined))
+
+    def add_revision_aside(self, passage_id: int, text: str) -> int:
+        """Keep a revision of any passage without showing it. Returns its id."""
+        self._require(passage_id)
+        return self._add_revision(passage_id, text)
+
+    def revisions(self, passage_id: int) -> list[Revision]:
+        """Every text that a passage on any branch has had, oldest first."""
+        self._require(passage_id)
+        sql = "SELECT id, text, created_at FROM revisions WHERE passage_id = ? ORDER BY id"
+        return [Revision(*row) for row in self._db.rows(sql, passage_id)]
+
+    def mark(self, passage_id: int, name: str | None = None, pinned: bool | None = None) -> None:
+        """Name or pin a passage on any branch. What is None stays as it is."""
+        self._require(passage_id)
+        self._db.run(
+            "UPDATE passages SET name = coalesce(?, name), pinned = coalesce(?, pinned)"
+            " WHERE id = ?",
+            *(name, pinned, passage_id),
+        )
+        self._reload(passage_id)
+        self.marks = self._load_marks()
+
+    def origin(self, passage_id: int) -> dict[str, Any] | None:
+        """The model, seed and settings behind a passage on any branch, if they are known."""
+        self._require(passage_id)
+        stored = self._db.value("SELECT origin FROM passages WHERE id = ?", passage_id)
+        return json.loads(stored) if stored else None
 
     def undo(self) -> None:
         if self.history.undoable is None:
@@ -110,20 +233,33 @@ class PassageTree:
             data_id = self._db.run("INSERT INTO script_data (data) VALUES (?)", data)
             self._db.run("UPDATE passages SET script_data_id = ? WHERE id = ?", data_id, passage_id)
 
+    def _num(self, passage_id: int) -> int | None:
+        sql = "SELECT num FROM passages WHERE id = ? AND story_id = ?"
+        num: int | None = self._db.value(sql, passage_id, self._story_id)
+        return num
+
+    def _require(self, passage_id: int) -> int:
+        """Returns its chunk number."""
+        if (num := self._num(passage_id)) is None:
+            raise NotFoundError(f"This story has no passage {passage_id}.")
+        return num
+
+    def _require_shown(self, passage_id: int) -> Passage:
+        if (passage := self.shown(passage_id)) is None:
+            raise NotFoundError("This passage is not in the story as it now stands.")
+        return passage
+
+    def _newest_end(self, passage_id: int) -> int:
+        newest_child = "SELECT max(id) FROM passages WHERE parent_id = ?"
+        while child_id := self._db.value(newest_child, passage_id):
+            passage_id = child_id
+        return passage_id
+
     def _add(
         self, num: int, author: Author, texts: Sequence[tuple[str, Origin | None]]
     ) -> list[int]:
         parent_id = self.path[num - 1].id if num else None
-        data_id = self._db.value("SELECT script_data_id FROM passages WHERE id = ?", parent_id)
-        ids = []
-        for text, origin in texts:
-            passage_id = self._db.run(
-                "INSERT INTO passages (story_id, parent_id, num, author, origin, script_data_id)"
-                " VALUES (?, ?, ?, ?, ?, ?)",
-                *(self._story_id, parent_id, num, author, origin and json.dumps(origin), data_id),
-            )
-            self._show_revision(self._add_revision(passage_id, text))
-            ids.append(passage_id)
+        ids = [self._insert(parent_id, num, author, text, origin) for text, origin in texts]
         if parent_id is None:
             # The prompt is not in the log, so undo never takes it away.
             self._set_head(ids[0])
@@ -131,8 +267,22 @@ class PassageTree:
             self._move(ids[0], replacing_head=num < len(self.path))
         return ids
 
-    def _move(self, head_id: int, *, replacing_head: bool) -> None:
+    def _insert(
+        self, parent_id: int | None, num: int, author: Author, text: str, origin: Origin | None
+    ) -> int:
+        data_id = self._db.value("SELECT script_data_id FROM passages WHERE id = ?", parent_id)
+        stored_origin = json.dumps(origin) if origin else None
+        passage_id = self._db.run(
+            "INSERT INTO passages (story_id, parent_id, num, author, origin, script_data_id)"
+            " VALUES (?, ?, ?, ?, ?, ?)",
+            *(self._story_id, parent_id, num, author, stored_origin, data_id),
+        )
+        return self._show_revision(self._add_revision(passage_id, text))
+
+    def _move(self, head_id: int, *, replacing_head: bool = False) -> None:
         from_id = self.path[-1].id
+        if head_id == from_id:
+            return
         if replacing_head and self.history.retract(self.path[-2].id, from_id):
             from_id = self.path[-2].id
         self._do(Operation("move", from_id, head_id))
@@ -145,8 +295,9 @@ class PassageTree:
         if operation.kind == "move":
             self._set_head(target_id)
         else:
-            passage, _ = self._load(self._show_revision(target_id))
-            self.path = (*self.path[: passage.num], passage, *self.path[passage.num + 1 :])
+            passage = self._reload(self._show_revision(target_id))
+            if passage.name or passage.pinned:
+                self.marks = self._load_marks()
 
     def _add_revision(self, passage_id: int, text: str) -> int:
         sql = "INSERT INTO revisions (passage_id, text, created_at) VALUES (?, ?, ?)"
@@ -159,25 +310,39 @@ class PassageTree:
         return int(passage_id)
 
     def _set_head(self, head_id: int) -> None:
-        self._db.run("UPDATE stories SET head_id = ? WHERE id = ?", head_id, self._story_id)
         self._follow(head_id)
+        sql = "UPDATE stories SET opening_id = ?, head_id = ? WHERE id = ?"
+        self._db.run(sql, self.path[0].id, head_id, self._story_id)
 
     def _follow(self, passage_id: int | None) -> None:
         """Make `path` end at this passage, reading only as far back as the branches differ."""
-        shared: tuple[Passage, ...] = ()
+        shared = 0
         newest_first: list[Passage] = []
         while passage_id is not None:
             passage, passage_id = self._load(passage_id)
             newest_first.append(passage)
             if 0 < passage.num <= len(self.path) and self.path[passage.num - 1].id == passage_id:
-                shared = self.path[: passage.num]
+                shared = passage.num
                 break
-        self.path = (*shared, *reversed(newest_first))
+        rest = tuple(reversed(newest_first))
+        self.path = self.path[:shared] + rest
+        self.texts = self.texts[:shared] + tuple(passage.text for passage in rest)
+        self._unmoved_passages = min(self._unmoved_passages, shared)
+
+    def _reload(self, passage_id: int) -> Passage:
+        """Bring `path` up to date with a passage that has changed, if that is on it."""
+        passage, _ = self._load(passage_id)
+        if self.shown(passage_id):
+            num = passage.num
+            self.path = (*self.path[:num], passage, *self.path[num + 1 :])
+            self.texts = (*self.texts[:num], passage.text, *self.texts[num + 1 :])
+            self._reloaded_nums.add(num)
+        return passage
 
     def _load(self, passage_id: int) -> tuple[Passage, int | None]:
         """The passage, and the id of its parent."""
-        [(parent_id, num, author, revision_id, text)] = self._db.rows(
-            "SELECT parent_id, num, author, revision_id, text FROM passages"
+        [(parent_id, num, author, revision_id, text, name, pinned)] = self._db.rows(
+            "SELECT parent_id, num, author, revision_id, text, name, pinned FROM passages"
             " JOIN revisions ON revisions.id = revision_id WHERE passages.id = ?",
             passage_id,
         )
@@ -187,4 +352,24 @@ class PassageTree:
             self._story_id,
         )
         alternatives = tuple(sibling_id for (sibling_id,) in siblings)
-        return Passage(passage_id, num, author, revision_id, text, alternatives), parent_id
+        passage = Passage(
+            passage_id, num, author, revision_id, text, alternatives, name, bool(pinned)
+        )
+        return passage, parent_id
+
+    def _load_marks(self) -> tuple[Mark, ...]:
+        rows = self._db.rows(
+            "SELECT passages.id, num, name, pinned, substr(text, 1, ?) FROM passages"
+            " JOIN revisions ON revisions.id = revision_id"
+            " WHERE story_id = ? AND (name != '' OR pinned) ORDER BY num, passages.id",
+            *(OPENING_CHARS, self._story_id),
+        )
+        return tuple(
+            Mark(passage_id, num, name, bool(pinned), opening)
+            for passage_id, num, name, pinned, opening in rows
+        )
+
+
+def _require_revision(passage: Passage, revision: int | None) -> None:
+    if revision not in (None, passage.revision):
+        raise ConflictError("This passage was changed elsewhere while you were editing it.")

@@ -1,0 +1,133 @@
+"""Keeps a reply safe from its first token until it is in the story."""
+
+import logging
+import threading
+from contextlib import suppress
+
+from talewright.errors import StorageError
+from talewright.session.desk import Desk
+from talewright.session.events import Notice, Publish, Result, TurnStarted
+from talewright.session.loose_reply import LooseReply, checkpointed
+from talewright.session.ticker import Ticker
+from talewright.session.turn import Turn
+from talewright.story.story import Story
+
+log = logging.getLogger(__name__)
+
+# Half of the second that is promised, which leaves the other half for a slow disk.
+CHECKPOINT_SECONDS = 0.5
+
+
+class Checkpoints:
+    """Once a turn has begun to stream, the next change from its thread stores its replies.
+
+    The checkpoint is dropped in that very transaction, so the disk holds one or the other.
+    """
+
+    def __init__(self, desk: Desk, publish: Publish) -> None:
+        self._desk, self._publish = desk, publish
+        self._database = desk.work.database
+        self._turn_thread: int | None = None
+        self._streaming: LooseReply | None = None
+        self._is_checkpointed = False
+        """Whether this turn is one that gets checkpoints."""
+        self._is_behind = False
+        self._has_warned = False
+        self._waiting = checkpointed(self._database)
+        """Replies that outlived their turns, by a kill or a full disk."""
+        self._is_storing = False
+        self._ticker = Ticker("checkpoints", CHECKPOINT_SECONDS, self._tick)
+        desk.with_change(self._drop_checkpoint)
+        desk.after_change(self._after_change)
+        self._store_waiting()
+
+    def start(self) -> None:
+        self._ticker.start()
+
+    def close(self) -> None:
+        self._ticker.stop()
+        self._store_waiting()
+        for text in filter(None, (text for reply in self._waiting for text in reply.texts)):
+            log.error("This reply could not be stored, so copy it now: %s", text)
+
+    def begin_turn(self) -> None:
+        """Called on the turn's thread, before it reads the story."""
+        with self._desk.lock:
+            self._store_waiting()
+            self._turn_thread, self._has_warned = threading.get_ident(), False
+
+    def follow(self, turn: Turn) -> None:
+        """Called under the desk's lock, whenever the turn has streamed something."""
+        if turn.started:
+            self._streaming = self._streaming or self._reply_to(turn.started)
+            self._streaming.texts = turn.started.texts
+            # What a script's own turn writes is often not meant for the story.
+            self._is_checkpointed = turn.feedback is None
+            self._is_behind = self._is_checkpointed and any(turn.started.texts)
+
+    def end_turn(self, result: Result) -> None:
+        """Called under the desk's lock. A reply that is still here was not stored."""
+        reply, self._streaming, self._turn_thread = self._streaming, None, None
+        if reply and (result.sequences or self._is_checkpointed):
+            reply.texts = [sequence.text for sequence in result.sequences] or reply.texts
+            self._waiting.append(reply)
+
+    def _reply_to(self, started: TurnStarted) -> LooseReply:
+        story = self._desk.work.story
+        replaced = story.passages.shown(started.replaces) if started.replaces else None
+        return LooseReply(
+            story_id=story.id,
+            parent_id=story.passages.path[replaced.num - 1 if replaced else -1].id,
+            replaces=started.replaces,
+            at=started.at,
+            texts=[],
+        )
+
+    def _tick(self) -> None:
+        with self._desk.lock:
+            if self._streaming and self._is_behind:
+                self._checkpoint(self._streaming)
+            self._store_waiting()
+
+    def _checkpoint(self, reply: LooseReply) -> None:
+        try:
+            with self._database.transaction():
+                reply.checkpoint(self._database)
+            self._is_behind = False
+        except StorageError as error:
+            if not self._has_warned:
+                self._has_warned = True
+                self._publish(Notice("warning", f"The reply so far is only in memory. {error}"))
+
+    def _drop_checkpoint(self) -> None:
+        if self._streaming and self._turn_thread == threading.get_ident():
+            self._streaming.drop_checkpoint(self._database)
+
+    def _after_change(self) -> None:
+        if self._turn_thread == threading.get_ident():
+            self._streaming = None
+        self._store_waiting()
+
+    def _store_waiting(self) -> None:
+        with self._desk.lock:
+            # A turn counts on the story's end staying where it is.
+            if self._turn_thread is not None or self._is_storing:
+                return
+            self._is_storing = True
+            try:
+                for reply in list(self._waiting):
+                    with suppress(StorageError):
+                        self._store(reply)
+                        self._waiting.remove(reply)
+            finally:
+                self._is_storing = False
+
+    def _store(self, reply: LooseReply) -> None:
+        with self._desk.change() as work:
+            reply.drop_checkpoint(self._database)
+            if not any(reply.texts):
+                return
+            is_open = reply.story_id == work.story.id
+            story = work.story if is_open else Story(self._database, reply.story_id)
+            where = reply.store(story.passages)
+        self._publish(Notice("warning", f"A reply that had not been stored is now {where}."))

@@ -1,0 +1,56 @@
+"""A reply that is not in its story yet, and how it gets there without its turn."""
+
+import time
+
+from pydantic import BaseModel, Field
+
+from talewright.session.events import Caret
+from talewright.story.database import Database
+from talewright.story.tree import PassageTree
+
+NAME = "Recovered reply"
+
+
+class LooseReply(BaseModel):
+    id: int = Field(default_factory=time.time_ns)
+    story_id: int
+    parent_id: int
+    replaces: int | None
+    at: Caret | None
+    texts: list[str]
+
+    def checkpoint(self, database: Database) -> None:
+        database.run("REPLACE INTO checkpoints VALUES (?, ?)", self.id, self.model_dump_json())
+
+    def drop_checkpoint(self, database: Database) -> None:
+        database.run("DELETE FROM checkpoints WHERE id = ?", self.id)
+
+    def store(self, passages: PassageTree) -> str:
+        """Where the story has moved on, the reply is kept beside it. Returns where it went."""
+        texts = [text for text in self.texts if text]
+        if self.at:
+            return _insert(passages, self.at, texts)
+        if passages.path[-1].id == (self.replaces or self.parent_id):
+            replies = [(text, None) for text in texts]
+            passages.add_replies(replies, replacing_head=self.replaces is not None)
+            return "at the end of its story"
+        for text in texts:
+            passages.mark(passages.add_reply_aside(self.parent_id, text), NAME)
+        return f"on a branch named “{NAME}”"
+
+
+def checkpointed(database: Database) -> list[LooseReply]:
+    rows = database.rows("SELECT reply FROM checkpoints ORDER BY id")
+    return [LooseReply.model_validate_json(reply) for (reply,) in rows]
+
+
+def _insert(passages: PassageTree, at: Caret, texts: list[str]) -> str:
+    [around] = (one.text for one in passages.revisions(at.id) if one.revision == at.revision)
+    first, *others = (around[: at.offset] + text + around[at.offset :] for text in texts)
+    shown = passages.shown(at.id)
+    is_untouched = shown is not None and shown.revision == at.revision
+    if is_untouched:
+        passages.edit(at.id, first)
+    for text in others if is_untouched else [first, *others]:
+        passages.add_revision_aside(at.id, text)
+    return "in its passage" if is_untouched else "among the revisions of its passage"

@@ -1,0 +1,55 @@
+"""The list of stories: what is known of each without opening it."""
+
+from dataclasses import dataclass
+
+from talewright.errors import NotFoundError
+from talewright.story.database import Database
+from talewright.story.tree import OPENING_CHARS
+
+
+@dataclass(frozen=True)
+class StorySummary:
+    id: int
+    opening: str
+    title: str
+    is_trashed: bool
+    changed_at: float
+
+
+def list_stories(database: Database) -> list[StorySummary]:
+    """Newest first, each with its first words."""
+    rows = database.rows(
+        "SELECT stories.id, substr(coalesce(text, draft), 1, ?), title, is_trashed, changed_at"
+        " FROM stories LEFT JOIN passages ON passages.id = opening_id"
+        " LEFT JOIN revisions ON revisions.id = revision_id ORDER BY stories.id DESC",
+        OPENING_CHARS,
+    )
+    return [
+        StorySummary(story_id, opening, title, bool(is_trashed), changed_at)
+        for story_id, opening, title, is_trashed, changed_at in rows
+    ]
+
+
+def summary(database: Database, story_id: int) -> StorySummary:
+    for story in list_stories(database):
+        if story.id == story_id:
+            return story
+    raise NotFoundError(f"There is no story {story_id}.")
+
+
+def set_title(database: Database, story_id: int, title: str) -> None:
+    summary(database, story_id)
+    database.run("UPDATE stories SET title = ? WHERE id = ?", title, story_id)
+
+
+def set_trashed(database: Database, story_id: int, is_trashed: bool) -> None:
+    summary(database, story_id)
+    database.run("UPDATE stories SET is_trashed = ? WHERE id = ?", is_trashed, story_id)
+
+
+def is_blank(database: Database) -> bool:
+    """Whether nothing at all has been written in any story."""
+    return not database.value(
+        "SELECT EXISTS (SELECT * FROM passages) OR EXISTS (SELECT * FROM lore) OR EXISTS"
+        " (SELECT * FROM stories WHERE title != '' OR draft != '' OR settings != '{}')"
+    )
