@@ -1,5 +1,6 @@
 import pytest
 
+from talewright.story.lore import Entry
 from tests.support.scripted import END
 
 
@@ -74,6 +75,60 @@ def test_lore_settings_scripts_and_stories_reach_every_client(url, connect):
     assert listener.wait_for("settings", lambda change: change["values"].get("memory"))
 
 
+def test_the_library_and_branches_as_a_client_sees_them(url, connect, writer):
+    client = connect(url)
+    story_id = client.call("new_story", {"title": "海边"})["id"]
+    assert len(client.call("add_entries", {"entries": [{"keys": ["a"]}, {}]})["uids"]) == 2
+    writer.submit("Go")
+    left = writer.path[1].id
+    writer.retry()
+    client.call("mark", {"id": left, "name": "Fog"})
+    assert client.wait_for("marks")["marks"] == [
+        {"id": left, "num": 1, "name": "Fog", "pinned": False, "opening": "~" * 8}
+    ]
+    client.call("go_to", {"id": left})
+    assert client.wait_for("story")["passages"][0]["name"] == "Fog"
+    assert client.call("read_revisions", {"id": left})["revisions"][0]["text"] == "~" * 8
+
+    copy_id = client.call("duplicate_story", {"id": story_id})["id"]
+    client.call("rename_story", {"id": copy_id, "title": "山路"})
+    client.call("trash_story", {"id": copy_id})
+    assert client.call("search_stories", {"query": "山"})["results"] == [
+        {"id": copy_id, "title": "山路", "is_trashed": True, "matches": 0, "snippets": []}
+    ]
+    client.call("restore_story", {"id": copy_id})
+    assert connect(url).state["stories"]["stories"][0]["is_trashed"] is False
+    writer.session.vault.back_up()
+    name = client.wait_for("backups")["backups"][0]["name"]
+    assert len(client.call("restore_backup", {"name": name})["ids"]) == 3
+
+
+def test_a_tab_that_is_behind_is_told_and_overwrites_nothing(url, connect, writer):
+    writer.submit("Go")
+    opening, uid = writer.path[0], writer.session.add_entry(Entry())
+    ahead, behind = connect(url), connect(url)
+
+    def add(tab, text):
+        changes = {
+            "edit": {"id": opening.id, "text": "Go" + text, "revision": opening.revision},
+            "change_settings": {"values": {"memory": text}, "seen": {"memory": ""}},
+            "change_entry": {"uid": uid, "values": {"content": text}, "seen": {"content": ""}},
+            "draft": {"text": text, "seen": ""},
+        }
+        return [tab.call(*change).get("error", "") for change in changes.items()]
+
+    seen = behind.state["settings"]["values"]
+    assert ahead.call("change_settings", {"values": {"temperature": 0.7}, "seen": seen})["ok"]
+    assert not any(add(ahead, " North."))
+    assert behind.call("change_settings", {"values": {"top_k": 7}, "seen": seen})["ok"]
+    assert all("changed elsewhere" in error for error in add(behind, " South."))
+    # Sending a change again, after its acknowledgement was lost, is no conflict.
+    assert not any(add(ahead, " North."))
+    settings, story = writer.session.work.settings, writer.session.work.story
+    assert (settings.temperature, settings.top_k, writer.texts[0]) == (0.7, 7, "Go North.")
+    assert {settings.memory, story.entry(uid).content, story.draft} == {" North."}
+
+
 @pytest.mark.parametrize(
     ("command", "payload", "cause"),
     [
@@ -89,6 +144,13 @@ def test_lore_settings_scripts_and_stories_reach_every_client(url, connect):
         ("open_story", {"id": 99}, "no story 99"),
         ("change_settings", {"values": {"n": 9}}, "n: Input should be less than or equal to 5"),
         ("change_entry", {"uid": 9, "values": {}}, "no world info entry 9"),
+        ("submit", {"text": "Go", "story": 99}, "Another story"),
+        ("add_entry", {"keys": ["owl"], "story": 99}, "Another story"),
+        ("add_entries", {"entries": [{"keys": 3}]}, "entries:"),
+        ("go_to", {"id": 99}, "no passage 99"),
+        ("new_story", {"title": "\ud800"}, "title:"),
+        ("duplicate_story", {"id": 99}, "no story 99"),
+        ("trash_story", {"id": 99}, "no story 99"),
         ("switch_script", {"id": "../x.lua", "enabled": True}, "no script"),
     ],
 )

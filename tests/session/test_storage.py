@@ -4,9 +4,15 @@ import pytest
 from pydantic import ValidationError
 
 from talewright.errors import NotFoundError, StorageError
+from talewright.session.events import BackupsChanged
 from talewright.story.lore import Entry
 from tests.support.driver import Driver
 from tests.support.scripted import END, ScriptedModel
+
+
+def stored_state(writer):
+    with writer.session.state() as state:
+        return [event for event in state if not isinstance(event, BackupsChanged)]
 
 
 def test_a_restart_finds_everything_as_it_was(writer, open_session):
@@ -16,11 +22,9 @@ def test_a_restart_finds_everything_as_it_was(writer, open_session):
     writer.set(memory="Winter.", top_k=7)
     writer.session.add_entry(Entry(keys=["owl"]))
     writer.session.set_draft("Then")
-    with writer.session.state() as before:
-        pass
+    before = stored_state(writer)
     again = open_session()
-    with again.session.state() as after:
-        assert after == before
+    assert stored_state(again) == before
     again.session.redo()
     assert again.texts == ["Go", "a"]
 

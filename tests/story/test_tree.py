@@ -105,3 +105,49 @@ def test_changes_that_would_lose_text_are_refused(tree):
     with pytest.raises(NotFoundError):
         tree.pick(99)
     assert texts(tree) == ["From one tab"]
+
+
+def test_a_cut_leaves_the_rest_on_the_old_branch(tree):
+    reply(tree, "🦊 ran far")
+    whole = tree.path[-1]
+    tree.set_script_data(whole.id, '{"hp": 3}')
+    generation_id = tree._db.run("INSERT INTO generations (record) VALUES (x'00')")
+    tree._db.run("UPDATE passages SET generation_id = ? WHERE id = ?", generation_id, whole.id)
+    tree.append("writer", "c")
+    tree.cut(whole.id, 5, whole.revision)
+    part = tree.path[-1]
+    assert (part.text, part.author, part.alternatives) == ("🦊 ran", "model", (whole.id, part.id))
+    assert (tree.origin(part.id), tree.script_data(part.id)) == ({"seed": 1}, '{"hp": 3}')
+    sql = "SELECT generation_id FROM passages WHERE id = ?"
+    assert tree._db.value(sql, part.id) == generation_id
+    assert walk(tree.undo, tree, 1) == [["A", "🦊 ran far", "c"]]
+
+
+def test_a_cut_that_makes_no_sense_is_refused(tree):
+    opening = tree.path[0]
+    for offset, revision, cause in [
+        (0, None, "first word"),
+        (8, None, "0 to 7"),
+        (-1, None, "0 to 7"),
+        (3, 99, "changed elsewhere"),
+    ]:
+        with pytest.raises(ConflictError, match=cause):
+            tree.cut(opening.id, offset, revision)
+    assert tree.texts == ("Opening", "A")
+
+
+def test_a_revision_aside_is_kept_but_not_shown(tree):
+    passage = tree.path[1]
+    tree.add_revision_aside(passage.id, "A, otherwise")
+    assert [one.text for one in tree.revisions(passage.id)] == ["A", "A, otherwise"]
+    assert (tree.path[1], tree.origin(tree.path[0].id)) == (passage, None)
+
+
+def test_a_change_at_each_end_is_told_as_two_small_ones(tree):
+    for _ in range(5):
+        tree.append("writer", "b")
+    twin = tree.working_copy()
+    twin.edit(twin.path[0].id, "Changed")
+    twin.append("writer", "c")
+    assert list(twin.splices(tree.path)) == [(0, 1, twin.path[:1]), (7, 0, twin.path[7:])]
+    tree.path = twin.path

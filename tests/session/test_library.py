@@ -1,0 +1,206 @@
+import sqlite3
+import sys
+
+import pytest
+
+from talewright.errors import ConflictError, NotFoundError, StorageError
+from talewright.session.events import LoreChanged, MarksChanged, StoriesChanged
+from talewright.story.database import Database
+from talewright.story.lore import Entry
+
+
+def last(writer, kind):
+    return next(event for event in reversed(writer.events) if isinstance(event, kind))
+
+
+def listed(writer):
+    return {story.id: story for story in last(writer, StoriesChanged).stories}
+
+
+def write(writer, title, text):
+    story_id = writer.session.new_story(title)
+    writer.set(nopromptgen=True)
+    writer.submit(text)
+    return story_id
+
+
+def test_any_title_is_safe(writer, tmp_path):
+    titles = ["a/b", "..", "🦊", "🦊", "'; DROP TABLE stories; --", "nul\0.db", ""]
+    ids = [write(writer, title, f"Text {number}") for number, title in enumerate(titles)]
+    assert [listed(writer)[story_id].title for story_id in ids] == titles
+    writer.session.library.rename(ids[0], "../../c")
+    renamed = listed(writer)[ids[0]]
+    assert (renamed.title, renamed.opening) == ("../../c", "Text 0")
+    assert [path.name for path in tmp_path.iterdir()] == ["data"]
+
+
+@pytest.mark.parametrize("through", ["duplicate", "backup"])
+def test_a_copy_is_whole_and_goes_its_own_way(writer, through):
+    session, database = writer.session, writer.session.work.database
+    original = session.work.story.id
+    writer.set(memory="Winter.")
+    writer.submit("Go")
+    session.add_entry(Entry(keys=["owl"], folder=session.add_folder("Birds")))
+    session.mark(writer.path[1].id, "Fog", pinned=True)
+    session.set_draft("Then")
+    with session._desk.change() as work:
+        work.story.passages.set_script_data(writer.path[1].id, '{"a.lua": {}}')
+        record = database.run("INSERT INTO generations (record) VALUES (x'2a')")
+        database.run("UPDATE passages SET generation_id = ?", record)
+
+    if through == "duplicate":
+        copy_id = session.library.duplicate(original)
+    else:
+        session.vault.back_up()
+        [copy_id] = session.library.restore_backup(session.vault.status.backups[0].name)
+    session.open_story(copy_id)
+    story, reply = session.work.story, writer.path[1]
+    [entry] = story.lore.entries.values()
+    assert (story.settings.memory, story.draft) == ("Winter.", "Then")
+    assert (entry.keys, story.lore.folders[entry.folder]) == (["owl"], "Birds")
+    assert (reply.name, reply.pinned) == ("Fog", True)
+    assert story.passages.origin(reply.id)["model"] == "scripted"
+    assert story.passages.script_data(reply.id) == '{"a.lua": {}}'
+    sql = "SELECT record FROM passages p JOIN generations g ON g.id = generation_id WHERE p.id = ?"
+    assert database.value(sql, reply.id) == b"*"
+
+    session.edit(writer.path[0].id, "Changed")
+    session.undo()
+    session.undo()
+    assert writer.texts == ["Go"]
+    session.open_story(original)
+    assert writer.texts == ["Go", "~" * 8]
+
+
+def test_trashing_the_open_story_opens_another_or_a_new_one(writer):
+    library, first = writer.session.library, writer.session.work.story.id
+    second = write(writer, "Second", "Two")
+    library.trash(second)
+    assert writer.session.work.story.id == first
+    library.trash(first)
+    assert writer.session.work.story.id not in (first, second)
+    assert [story.is_trashed for story in listed(writer).values()] == [False, True, True]
+    with pytest.raises(ConflictError, match="in the trash"):
+        library.open(second)
+    library.restore(second)
+    library.open(second)
+    assert writer.texts == ["Two"]
+
+
+def test_a_story_is_listed_once_by_the_opening_that_is_shown(writer):
+    story_id = write(writer, "", "Once upon")
+    written_at = listed(writer)[story_id].changed_at
+    with writer.session._desk.change() as work:
+        work.story.passages.cut(writer.path[0].id, 4)
+    assert [story.opening for story in last(writer, StoriesChanged).stories] == ["Once", ""]
+    assert listed(writer)[story_id].changed_at > written_at
+
+
+def test_search_takes_the_query_as_text_in_any_script_and_case(writer):
+    text = 'Там МАЯК. 他走向灯塔的门. A "100%" <b>Straße</b> OR café*'
+    story_id = write(writer, "Éire", text)
+    write(writer, "Other", "Nothing of the kind")
+    for query in ["маяк", "灯塔", "塔", '"100%"', "STRASSE", "or cafe\u0301*", "<b>"]:
+        [found] = writer.session.library.search(query)
+        assert (found.id, found.matches) == (story_id, 1)
+    assert [(one.id, one.snippets) for one in writer.session.library.search("éIRE")] == [
+        (story_id, [])
+    ]
+    for query in ["", " ", "_", "Там*", "маяк OR kind", "NEAR(", "\0"]:
+        assert writer.session.library.search(query) == []
+
+
+def test_a_snippet_shows_the_match_on_a_branch_that_was_left(writer):
+    writer.submit("Go")
+    left = writer.path[1].id
+    writer.session.edit(left, "ß" * 200 + "Needle" + "x" * 200)
+    writer.retry()
+    [snippet] = writer.session.library.search("needle")[0].snippets
+    assert (snippet.passage, snippet.text) == (left, f"…{'ß' * 40}Needle{'x' * 40}…")
+
+
+def test_marks_follow_their_passages_and_their_story(writer):
+    session = writer.session
+    writer.submit("Go")
+    marked = writer.path[1].id
+    session.mark(marked, "Fog")
+    session.edit(marked, "Fog came.")
+    writer.retry()
+    session.mark(marked, pinned=True)
+    [mark] = last(writer, MarksChanged).marks
+    assert (mark.id, mark.name, mark.pinned, mark.opening) == (marked, "Fog", True, "Fog came.")
+    session.new_story()
+    assert last(writer, MarksChanged).marks == ()
+    for reach in (session.go_to, session.mark, session.revisions):
+        with pytest.raises(NotFoundError, match="no passage"):
+            reach(marked)
+
+
+@pytest.fixture
+def fail_one_read(monkeypatch):
+    rows = Database.rows
+
+    def failing(database, sql, *values):
+        if "FROM passages JOIN revisions" in sql:
+            monkeypatch.undo()
+            raise sqlite3.OperationalError("disk I/O error")
+        return rows(database, sql, *values)
+
+    return lambda: monkeypatch.setattr(Database, "rows", failing)
+
+
+@pytest.mark.parametrize("when", ["opening", "starting"])
+def test_a_failed_read_never_empties_the_story(writer, open_session, fail_one_read, when):
+    story_id = write(writer, "Kept", "Every word")
+    if when == "opening":
+        writer.session.new_story()
+        fail_one_read()
+        with pytest.raises(StorageError, match="could not be loaded"):
+            writer.session.open_story(story_id)
+    else:
+        fail_one_read()
+        writer = open_session()
+        assert "could not be loaded" in writer.notices[0]
+    writer.submit("x")
+    writer.session.open_story(story_id)
+    assert writer.texts == ["Every word"]
+
+
+def test_entries_are_added_all_or_none(writer):
+    with pytest.raises(NotFoundError, match="folder 9"):
+        writer.session.add_entries([Entry(keys=["a"]), Entry(folder=9)])
+    uids = writer.session.add_entries([Entry(keys=["b"]), Entry(keys=["c"])])
+    assert [entry["uid"] for entry in last(writer, LoreChanged).entries] == uids
+    assert writer.session.work.database.value("SELECT count(*) FROM lore") == 2
+
+
+def test_a_change_does_no_more_work_in_a_long_story(writer):
+    session = writer.session
+
+    def lines_run_after_growing(count):
+        with session._desk.change() as work:
+            for _ in range(count):
+                work.story.passages.append("writer", "More")
+        uid, *_ = session.add_entries([Entry(keys=["owl"])] * count)
+        lines = []
+
+        def trace(frame, *_):
+            if "talewright" in frame.f_globals.get("__name__", ""):
+                lines.append(frame.f_lineno)
+                return trace
+            return None
+
+        before = sys.gettrace()
+        sys.settrace(trace)
+        try:
+            with session._desk.change() as work:
+                work.story.passages.add_replies([("A", None)], replacing_head=False)
+                work.story.passages.edit(writer.path[0].id, f"Once {count}")
+            session.undo()
+            session.change_entry(session.add_entry(Entry()), {"content": "New"})
+            session.delete_entry(uid)
+        finally:
+            sys.settrace(before)
+        return len(lines)
+
+    assert lines_run_after_growing(10) == lines_run_after_growing(500)
