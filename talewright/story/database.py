@@ -10,6 +10,9 @@ from typing import Any
 from talewright.errors import DamagedError, StorageError
 from talewright.story.migrations import MIGRATIONS
 
+# A header that names no known format gives the plain error.
+_DAMAGE_CODES = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
+
 
 class Database:
     """Any thread may use it, one at a time."""
@@ -104,12 +107,16 @@ def examine(path: Path) -> int:
                     raise StorageError(
                         f"{path} was written by a newer Talewright. Upgrade to open it."
                     )
-                if connection.execute("PRAGMA integrity_check(1)").fetchall() == [("ok",)]:
+                verdict = connection.execute("PRAGMA integrity_check(1)").fetchall()
+                if verdict == [("ok",)] and version >= 0:
                     return int(version)
                 problem = "some of its pages are damaged"
+    except UnicodeDecodeError:
+        # SQLite's complaint quotes the damaged bytes.
+        problem = "its schema is damaged"
     except sqlite3.DatabaseError as error:
         # A file that is only locked, or out of reach, may well be sound.
-        if error.sqlite_errorcode & 0xFF not in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+        if error.sqlite_errorcode & 0xFF not in _DAMAGE_CODES:
             raise
         problem = str(error)
     raise DamagedError(f"{path} could not be opened: {problem}.")

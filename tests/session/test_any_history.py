@@ -128,12 +128,14 @@ class AnyHistory(RuleBasedStateMachine):
         else:
             self.model.move(head.add("model", reply))
 
-    @rule(choice=choices)
-    def edit(self, choice):
+    @rule(choice=choices, regrets=st.booleans())
+    def edit(self, choice, regrets):
         node, text = choose(self.model.head.line(), choice), next(self.words)
         self.session.edit(self.ids[node], text)
         node.revisions.append(text)
         self.model.do(node, "text", text)
+        if regrets:
+            self.step("undo")
 
     @rule(direction=st.sampled_from(["undo", "redo"]))
     def step(self, direction):

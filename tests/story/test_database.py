@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from talewright.errors import StorageError
+from talewright.errors import DamagedError, StorageError
 from talewright.story.database import Database
 from talewright.story.migrations import MIGRATIONS
 
@@ -58,3 +58,15 @@ def test_a_damaged_file_is_refused_untouched(tmp_path):
     with pytest.raises(StorageError, match="could not be opened"):
         Database(path)
     assert path.read_text().startswith("not a database")
+
+
+@pytest.mark.parametrize("place", ["format", "version", "schema"])
+def test_one_bad_byte_is_known_for_damage(tmp_path, place):
+    path = tmp_path / "test.db"
+    Database(path).close()
+    data = bytearray(path.read_bytes())
+    data[{"format": 47, "version": 60, "schema": data.index(b"TABLE checkpoints")}[place]] ^= 0xFF
+    path.write_bytes(data)
+    with pytest.raises(DamagedError):
+        Database(path)
+    assert path.read_bytes() == data
