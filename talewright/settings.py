@@ -36,6 +36,8 @@ class Preferences(SamplerSettings, FormatSettings, ScriptLimits):
     sampler_seed: int = Field(RANDOM_SEED, ge=RANDOM_SEED, lt=2**64)
     sampler_full_determinism: bool = False
     use_default_badwordsids: bool = True
+    planner: Literal["stable", "classic"] = "stable"
+    read_ahead: bool = True
     dynamicscan: bool = True
     nopromptgen: bool = False
     nogenmod: bool = False

@@ -68,7 +68,10 @@ class ScriptCaller:
 
         def run_hook(call: Call) -> None:
             result = _command(call, "call", [self.lend(script, frame), *frame.arguments])
-            frame.take_back(script, result)
+            try:
+                frame.take_back(script, result)
+            except ScriptError as error:
+                raise ScriptError(f"when {frame.hook} returned, {error}") from None
 
         frame.called.add(script)
         return self._attempt(script, frame, run_hook)
@@ -76,7 +79,7 @@ class ScriptCaller:
     def lend(self, script: Script, frame: Frame) -> dict[str, object]:
         holds_state = self._accounts[script].holds_state
         return frame.lend(script) | {
-            "story_version": self._scene.version,
+            "story_version": self._scene.story_version,
             "holds_state": holds_state,
         }
 

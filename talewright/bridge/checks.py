@@ -46,16 +46,22 @@ def as_ids(value: object, what: str, vocabulary_size: int) -> list[int]:
 
 
 def as_array(value: object, what: str, max_length: int) -> list[Any]:
-    if not isinstance(value, list) or len(value) > max_length:
-        raise ScriptError(f"{what} must be an array of at most {max_length}")
+    if not isinstance(value, list):
+        raise ScriptError(f"{what} must be an array of tables, as in {{ {{ ... }}, {{ ... }} }}")
+    if len(value) > max_length:
+        raise ScriptError(f"{what} can have at most {max_length} elements")
     return value
 
 
 def as_shape(shape: type[Shape], value: object, what: str) -> Shape:
-    if not (isinstance(value, dict) or value in (None, [])):
+    value = {} if value in (None, []) else value
+    if not isinstance(value, dict):
         raise ScriptError(f"{what} must be a table with named fields")
+    names = [field.alias or name for name, field in shape.model_fields.items()]
+    if shape.model_config.get("extra") == "forbid" and (odd := value.keys() - names):
+        raise ScriptError(f"{what} has no field {min(map(str, odd))!r}. It has {', '.join(names)}")
     try:
-        return shape.model_validate(_tidy(value or {}))
+        return shape.model_validate(_tidy(value))
     except ValidationError as error:
         raise ScriptError(f"{what}: {explain(error).removeprefix('body: ')}") from None
 
@@ -64,7 +70,7 @@ def _tidy(value: Any) -> Any:
     match value:
         case str():
             return valid_text(value)
-        case float() if value.is_integer():
+        case float() if value.is_integer() and abs(value) < 2**63:
             return int(value)
         case list():
             return list(map(_tidy, value))

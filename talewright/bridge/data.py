@@ -6,7 +6,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import ConfigDict, Field, ValidationError, WrapValidator, model_validator
 
-from talewright.story.lore import Entry, Keys
+from talewright.story.lore import Depth, Entry, Keys
 from talewright.validation import Phrase, Text, Validated
 
 MAX_DATA_BYTES = 1 << 20
@@ -25,8 +25,10 @@ def _or_else(message: str) -> WrapValidator:
     return WrapValidator(validate)
 
 
-Number = Annotated[int | float, _or_else("Should be a finite number")]
-Shown = Annotated[Phrase | int | float, _or_else("Should be a short string or a finite number")]
+_Whole = Annotated[int, Field(ge=-(2**63), lt=2**63)]
+"""What is too large for Lua's integers becomes a float."""
+Number = Annotated[_Whole | float, _or_else("Should be a finite number")]
+Shown = Annotated[Phrase | _Whole | float, _or_else("Should be a short string or a finite number")]
 Scalar = Annotated[Shown | bool, _or_else("Should be a short string, a finite number or a boolean")]
 Phrases = Annotated[list[Phrase], Field(max_length=MAX_LIST_LENGTH)]
 
@@ -57,6 +59,7 @@ class ScriptLore(FromScript):
     keys: Keys = []
     secondary_keys: Keys = []
     constant: bool = False
+    depth: Depth | None = None
 
     @property
     def entry(self) -> Entry:

@@ -63,5 +63,5 @@ class Frame:
 
 def _same_length(value: object, before: list[Any], name: str) -> list[Any]:
     if not isinstance(value, list) or len(value) != len(before):
-        raise ScriptError(f"{name} must stay an array of {len(before)}")
+        raise ScriptError(f"{name} must stay an array of length {len(before)}")
     return value

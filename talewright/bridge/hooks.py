@@ -30,16 +30,12 @@ class Hooks:
     def defines(self, hook: str) -> bool:
         return bool(self._with(hook))
 
-    def inmod(self, *, is_repeat: bool = False) -> str:
-        """The submission as the scripts leave it.
-
-        On a repeat, what the scripts made of the submission the first time is stored with it.
-        """
+    def inmod(self) -> None:
         self._run(Frame("inmod"), self._with("inmod")[::-1])
-        for script in self._with("inmod") if is_repeat else ():
+        # What the scripts made of this submission the first time is stored with it.
+        for script in self._with("inmod") if self.scene.occasion.repeats_submission else ():
             if script.key in self.scene.stored_data:
                 self._caller.hand_out(script, self.scene.stored_data[script.key])
-        return self.scene.submission
 
     def genmod(self, state: GenState, logits: Logits) -> None:
         """Let each script change `logits` in place, and tell `state` what else they asked for."""

@@ -2,8 +2,9 @@
 
 import itertools
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import cache, cached_property, lru_cache
-from typing import Any, Literal
+from dataclasses import replace
+from functools import cached_property, lru_cache
+from typing import Any, Literal, NamedTuple
 
 from talewright.bridge.data import MAX_DATA_BYTES, ScriptData, dump_data
 from talewright.bridge.errors import ScriptError
@@ -11,13 +12,28 @@ from talewright.bridge.overlay import Overlay
 from talewright.bridge.script import Script
 from talewright.modeling.tokenizer import Tokenizer
 from talewright.settings import Settings
+from talewright.story.activation import Scan, activate
 from talewright.story.lore import Entry, Lorebook
-from talewright.story.planner import Plan, Scan, plan_classic
+from talewright.story.plan import Layout, Plan
+from talewright.story.planners.brief import Brief, fitted
+from talewright.story.planners.classic import plan_classic
 
 Flow = Literal["submission", "halt", "restart"]
 Snapshot = dict[Script, ScriptData]
 
 _versions = itertools.count()
+
+
+class Occasion(NamedTuple):
+    """What scripts are running for."""
+
+    submission: str = ""
+    opens_story: bool = False
+    is_request: bool = False
+    is_retry: bool = False
+    repeats_submission: bool = False
+    """It is a retry, and the last chunk is the submission that inmod has been through before."""
+    feedback: str | None = None
 
 
 class Scene:
@@ -32,11 +48,9 @@ class Scene:
         lore: Lorebook | None = None,
         data: Mapping[str, ScriptData] | None = None,
         *,
-        submission: str = "",
-        opens_story: bool = False,
+        layout: Layout = Layout(),  # noqa: B008 (frozen)
         story_id: int = 0,
-        is_retry: bool = False,
-        feedback: str | None = None,
+        occasion: Occasion = Occasion(),  # noqa: B008 (immutable)
     ) -> None:
         self.tokenizer = tokenizer
         self.window = window
@@ -45,20 +59,19 @@ class Scene:
         """By chunk number. A deleted chunk is empty."""
         self.stored_lore = lore or Lorebook()
         self.stored_data = data or {}
-        self.opens_story = opens_story
+        self.layout = layout
+        """That of the latest reply's plan."""
         self.story_id = story_id
-        self.is_retry = is_retry
-        self.feedback = feedback
-        self.version = next(_versions)
-        """No two scenes share one, and it changes with whatever a script can read of the story."""
+        self.occasion = occasion
+        self.version = self.story_version = next(_versions)
+        """No two scenes share one. The story's does not change with the settings."""
+        self.has_lost_a_script = False
         self.regenerations = 0
         """Counts the writes that call for the context to be built again."""
-        self.key_spellings: dict[tuple[str, ...], str] = {}
+        self.key_spellings: dict[tuple[int, str], str] = {}
         """Lore keys as a script wrote them, so that it reads back the same commas and spaces."""
         self.encode = lru_cache(8)(tokenizer.encode)
         """For whole contexts, which some scripts encode at every token."""
-        self._count = cache(tokenizer.count)
-        self._submission = submission
         self._flow: Overlay[Flow, Any] = Overlay()
         self._settings: Overlay[str, Any] = Overlay()
         self._chunks: Overlay[int, str] = Overlay()
@@ -71,7 +84,7 @@ class Scene:
 
     @property
     def submission(self) -> str:
-        return str(self._flow.values.get("submission", self._submission))
+        return str(self._flow.values.get("submission", self.occasion.submission))
 
     @property
     def is_halted(self) -> bool:
@@ -87,6 +100,7 @@ class Scene:
 
     def discard(self, script: Script) -> None:
         """Take back all that this script has written."""
+        self.has_lost_a_script |= script.problem is not None
         self._flow.discard(script)
         self._folders.discard(script)
         overlays = (self._settings, self._chunks, self._entries)
@@ -144,7 +158,7 @@ class Scene:
         changed = {uid: self.entry(uid) for uid in self.entry_changes}
         uids = self._script_lore_uids
         for script, data in self._data.items():
-            for name, lore in data.lore.items():
+            for name, lore in sorted(data.lore.items()):
                 changed[uids.setdefault((script, name), -1 - len(uids))] = lore.entry
         return Lorebook({**self.stored_lore.entries, **changed}) if changed else self.stored_lore
 
@@ -205,35 +219,50 @@ class Scene:
         return {script: data for script, data in self._data.items() if script.uses_talewright}
 
     def dump(self, snapshot: Snapshot) -> str:
-        """As it is stored. A script that has failed since keeps what it had before the turn."""
-        kept = {script.key: data for script, data in snapshot.items() if script.is_running}
+        """As it is stored. A script that has been disabled keeps what it had before the turn."""
+        kept = {script.key: data for script, data in snapshot.items() if not script.problem}
         return dump_data({**self.stored_data, **kept})
 
     # The context
 
-    def plan(
+    def brief(
         self,
         written_lore: Iterable[int] = (),
         *,
         lore: Lorebook | None = None,
         scan: Scan = Scan(),  # noqa: B008 (immutable)
-        with_note: bool = True,
-    ) -> Plan:
-        settings, book = self.settings, lore or self.lore
+    ) -> Brief:
+        settings, book, timers = self.settings, lore or self.lore, self.layout.timers
+        written = sorted(written_lore)
+        activation = activate(
+            book,
+            self.chunks,
+            settings,
+            timers=timers,
+            seed=self.story_id,
+            scan=scan,
+            written=written,
+        )
+        room = self._room()
+        return Brief(self.chunks, settings, book, activation, self.tokenizer.count, room)
+
+    def plan_classic(self, brief: Brief) -> Plan:
+        return fitted(plan_classic, brief, lambda plan: len(self.encode(plan.text)) - self._room())
+
+    def plan(self, *, lore: Lorebook | None, scan: Scan, with_note: bool) -> Plan:
+        """For `compute_context`."""
+        brief = self.brief(lore=lore, scan=scan)
         if not with_note:
-            settings = settings.model_copy(update={"authors_note": ""})
-        # A script may have taken back an entry that the reply had fired.
-        fired = sorted(uid for uid in written_lore if uid in book.entries)
-        budget = room = self.window(settings) - settings.max_length - self.tokenizer.wants_start
-        while True:
-            plan = plan_classic(self.chunks, settings, book, self._count, budget, fired, scan)
-            # The spans were counted apart. Where they meet, they can take a token more.
-            budget -= (excess := len(self.encode(plan.text)) - room)
-            if excess <= 0 or budget < 1:
-                return plan
+            brief = replace(brief, settings=self.settings.model_copy(update={"authors_note": ""}))
+        return self.plan_classic(brief)
+
+    def _room(self) -> int:
+        return self.window(self.settings) - self.settings.max_length - self.tokenizer.wants_start
 
     def _changed(self, *views: str, regenerate: bool = False) -> None:
         for name in views:
             vars(self).pop(name, None)
         self.version = next(_versions)
+        if views != ("settings",):
+            self.story_version = self.version
         self.regenerations += regenerate

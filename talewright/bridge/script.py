@@ -67,12 +67,24 @@ class Script:
             self.wants_reload
             or not (self.is_running or self.problem)
             or memory_mb != self._memory_mb
-            or any(stamp(path) != seen for path, seen in self._stamps.items())
+            or any(map(self.has_changed, self._stamps))
         )
 
     def depend_on(self, path: Path) -> None:
-        """Reload when this file differs from what it is now."""
-        self._stamps[path] = stamp(path)
+        """Reload when this file differs from what it was when the script first met it."""
+        self._stamps.setdefault(path, stamp(path))
+
+    def has_changed(self, path: Path) -> bool:
+        return path in self._stamps and stamp(path) != self._stamps[path]
+
+    def accept_change(self, path: Path) -> None:
+        """One that a script made itself is no reason to reload."""
+        if path in self._stamps:
+            self._stamps[path] = stamp(path)
+
+    @property
+    def dependencies(self) -> int:
+        return len(self._stamps)
 
     def start(self, logits_width: int, memory_mb: int) -> None:
         """A new process, with nothing in it yet."""

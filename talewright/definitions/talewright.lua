@@ -12,8 +12,9 @@
 
 ---What `require("talewright")` returns.
 ---@class talewright
----@field state table Strings, numbers, booleans and tables of them, stored with each passage. Undo, retry and a change of branch bring back the state of that point. What the top level puts here is the state of a story in which the script has not yet run.
----@field is_retry boolean Whether this turn is a retry. Read-only.
+---@field state table Strings, numbers, booleans and tables of them, stored with each passage. Undo, retry and a change of branch bring back the state of that point. What the top level puts here is the state of a story in which the script has not yet run. The tables inside it are replaced at each turn, without their metatables, so do not keep one in a local.
+---@field is_retry boolean Whether this turn is a retry. inmod then runs again with an empty submission, and what it does to the state is dropped. Read-only.
+---@field is_request boolean Whether this is an HTTP request, which stores nothing and may have no story. Read-only.
 local talewright = {}
 
 ---Shows these lines beside the story, in place of the last. They follow the branch, as `state` does.
@@ -36,7 +37,7 @@ function talewright.get_lore() end
 ---@return table<string, any>
 function talewright.options(options) end
 
----The total of these dice. They are seeded from the passage, so a retry, or the same action after
+---The total of these dice. They are seeded from the passage, so a retry, or an action typed after
 ---an undo, rolls the same.
 ---@param dice string Such as `d20`, `2d6+1` or `3d8-2`.
 ---@return integer
@@ -106,6 +107,7 @@ function talewright.rewind_to(position) end
 ---@field keys? string[]
 ---@field secondary_keys? string[] If there are any, one of them must be in the text too.
 ---@field constant? boolean In the context without a key.
+---@field depth? integer Places it this many passages from the end. For text that changes often, this costs less than the top.
 
 ---@class talewright.Option
 ---@field name string

@@ -6,6 +6,9 @@ from typing import Any, NamedTuple
 
 from talewright.modeling.model import InferenceModel, Logits, Slot
 
+AHEAD_PIECES = 4
+"""How many of those that are read ahead make one ordinary piece."""
+
 
 def common_prefix_length(first: Sequence[object], second: Sequence[object]) -> int:
     differences = (i for i, (a, b) in enumerate(zip(first, second, strict=False)) if a != b)
@@ -27,6 +30,7 @@ class ContextCache:
         self.model = model
         self.kept: list[Slot[Any]] = []
         self._spare_slots = spare_slots
+        self._ahead = Reading(Slot(), None, 0)
 
     def keep(self, slots: Iterable[Slot[Any]]) -> None:
         """Keep these slots in place of the earlier ones, less any that another contains."""
@@ -37,10 +41,22 @@ class ContextCache:
         self.kept += [slot for slot in earlier if not self._mostly_has(slot)][: self._spare_slots]
 
     def read(self, wanted: list[int], abort: Event, also: Iterable[Slot[Any]] = ()) -> Reading:
-        """A new slot that holds `wanted`, grown from the closest of the kept slots and `also`."""
-        slot = self._fork_closest(wanted, [*self.kept, *also])
+        """A slot that holds `wanted`, grown from the closest there is. Fork it to go on."""
+        return self._read(wanted, abort, also, self.model.piece_tokens)
+
+    def read_ahead(self, wanted: list[int], abort: Event) -> None:
+        """Have `wanted` ready, beside the kept slots. Small pieces let `abort` act sooner."""
+        self._ahead = self._read(wanted, abort, (), self.model.piece_tokens // AHEAD_PIECES)
+
+    def _read(
+        self, wanted: list[int], abort: Event, also: Iterable[Slot[Any]], piece_tokens: int
+    ) -> Reading:
+        ahead = self._ahead
+        if ahead.logits is not None and ahead.slot.tokens == wanted:
+            return ahead._replace(evaluated_tokens=0)
+        slot = self._fork_closest(wanted, [*self.kept, *also, ahead.slot])
         reused_tokens = len(slot.tokens)
-        piece_tokens = self.model.piece_tokens if self.model.can_resume else len(wanted)
+        piece_tokens = piece_tokens if self.model.can_resume else len(wanted)
         logits = None
         for start in range(reused_tokens, len(wanted), piece_tokens):
             if abort.is_set():
@@ -53,7 +69,7 @@ class ContextCache:
         return any(kept.tokens[: len(half)] == half for kept in self.kept)
 
     def _fork_closest(self, wanted: list[int], slots: list[Slot[Any]]) -> Slot[Any]:
-        if not (slots and self.model.can_resume):
+        if not self.model.can_resume:
             return Slot()
         # The last token is always read, since logits are not kept.
         shared = {slot: common_prefix_length(slot.tokens, wanted[:-1]) for slot in slots}

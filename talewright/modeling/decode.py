@@ -47,6 +47,7 @@ def generate(
     stoppers = [GrammarStopper(), *stoppers]
     for sequence in state.sequences:
         sequence.cursor = state.grammar.cursor() if state.grammar else None
+        sequence.lead_bytes = len(state.lead.text) if state.lead else 0
         _set_context(state, sequence, build_context)
     try:
         while state.running and reader.catch_up():
@@ -93,6 +94,9 @@ def _choose(state: GenState, sequence: SequenceState, row: Logits, banned: Any) 
 
 def _sample(state: GenState, sequence: SequenceState, row: Logits, banned: Any) -> int:
     row[banned] = -np.inf
+    if state.lead and not sequence.tokens:
+        row, unmasked = np.full_like(row, -np.inf), row
+        row[state.lead.successors] = unmasked[state.lead.successors]
     if sequence.rejected:
         row[list(sequence.rejected.get(tuple(sequence.tokens), ()))] = -np.inf
     return draw(narrow(row, sequence.context + sequence.tokens, state.sampling), sequence.random)

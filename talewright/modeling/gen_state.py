@@ -11,6 +11,7 @@ import numpy as np
 
 from talewright.modeling.grammar import Cursor, Grammar
 from talewright.modeling.samplers import SamplerSettings
+from talewright.modeling.seams import Lead
 from talewright.modeling.tokenizer import Tokenizer
 
 MAX_SEQUENCES = 5
@@ -36,6 +37,8 @@ class SequenceState:
         self.random = np.random.default_rng([seed, index])
         self.context: list[int] = []
         self.tokens: list[int] = []
+        self.lead_bytes = 0
+        """How much of the first token is in the story already."""
         self.text = ""
         """Whole characters only. The bytes of an unfinished one wait in the decoder."""
         self.checked_chars = 0
@@ -55,7 +58,8 @@ class SequenceState:
     def append(self, token: int) -> None:
         self.tokens.append(token)
         if token not in self._tokenizer.control_tokens:
-            self.text += self._decoder.decode(self._tokenizer.token_bytes(token))
+            in_story = self.lead_bytes if len(self.tokens) == 1 else 0
+            self.text += self._decoder.decode(self._tokenizer.token_bytes(token)[in_story:])
 
     def rewrite(self, tokens: Iterable[int]) -> None:
         """Replace every token so far. The stoppers will look at the whole text again."""
@@ -77,6 +81,8 @@ class GenState:
     banned: frozenset[int] = frozenset()
     abort: Event = field(default_factory=Event)
     grammar: Grammar | None = None
+    lead: Lead | None = None
+    """What the first token must begin with."""
 
     sequences: list[SequenceState] = field(init=False)
     evaluated_tokens: int = field(default=0, init=False)
@@ -96,7 +102,13 @@ class GenState:
         return [sequence for sequence in self.sequences if sequence.finish_reason is None]
 
     def has_room(self, sequence: SequenceState) -> bool:
-        return len(sequence.tokens) < min(self.max_tokens, self.window - len(sequence.context))
+        fits = len(sequence.context) + len(sequence.tokens) < self.window
+        return fits and self.written_tokens(sequence) < self.max_tokens
+
+    def written_tokens(self, sequence: SequenceState) -> int:
+        """A first token that merely puts the lead back is no part of the reply."""
+        is_put_back = self.lead is not None and sequence.tokens[:1] == [self.lead.token]
+        return len(sequence.tokens) - is_put_back
 
     def finish_running(self, reason: FinishReason) -> None:
         for sequence in self.running:

@@ -1,9 +1,20 @@
 """What the engine needs from a vocabulary."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping
-from functools import cached_property
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cached_property, lru_cache
 from itertools import dropwhile
+from typing import Literal, NamedTuple
+
+COUNTS_REMEMBERED = 16_384
+
+# Begins the user's turn for a model that has no chat template of its own.
+PLAIN_USER_HEADING = "### Instruction:"
+
+
+class Message(NamedTuple):
+    role: Literal["system", "user", "assistant"]
+    text: str
 
 
 class Tokenizer(ABC):
@@ -30,12 +41,16 @@ class Tokenizer(ABC):
     def decode(self, tokens: Iterable[int]) -> str:
         return b"".join(map(self.token_bytes, tokens)).decode(errors="replace")
 
-    def count(self, text: str) -> int:
-        return len(self.encode(text))
+    @cached_property
+    def count(self) -> Callable[[str], int]:
+        """It remembers, since each plan counts much the same sentences as the one before."""
+        return lru_cache(COUNTS_REMEMBERED)(lambda text: len(self.encode(text)))
 
     def encode_context(self, text: str, max_tokens: int) -> list[int]:
         """The end of `text` in at most `max_tokens`, with the start marker once if it has one."""
-        tokens = self._with_start(self.encode(text))
+        return self.cut_context(self.with_start(self.encode(text)), max_tokens)
+
+    def cut_context(self, tokens: list[int], max_tokens: int) -> list[int]:
         if not self.wants_start:
             return tokens[-max_tokens:]
         return [self.start_id, *tokens[max(1, len(tokens) - max_tokens + 1) :]]
@@ -45,7 +60,24 @@ class Tokenizer(ABC):
 
         Without a chat format, that is the text itself.
         """
-        return self._with_start(self.encode(text))
+        return self.with_start(self.encode(text))
+
+    def encode_dialogue(self, messages: Sequence[Message]) -> list[int]:
+        """The whole context of a chat. The model goes on with its own message, if that is last.
+
+        A system message may come first. After it the user and the model take turns.
+        """
+        headings = {"system": "", "user": f"{PLAIN_USER_HEADING}\n", "assistant": "### Response:\n"}
+        parts = [headings[role] + text for role, text in messages]
+        awaited = [] if messages[-1].role == "assistant" else [headings["assistant"]]
+        return self.with_start(self.encode("\n\n".join(parts + awaited)))
+
+    @cached_property
+    def dialogue_overhead(self) -> tuple[int, int]:
+        """The tokens that the chat format adds once, and those that it adds for each message."""
+        asked, answered = Message("user", "a"), Message("assistant", "a")
+        one = len(self.encode_dialogue([asked]))
+        return one, (len(self.encode_dialogue([asked, answered, asked])) - one) // 2
 
     @cached_property
     def vocabulary(self) -> list[bytes]:
@@ -59,7 +91,7 @@ class Tokenizer(ABC):
             token for token, data in enumerate(self.vocabulary) if b"[" in data or b"]" in data
         )
 
-    def _with_start(self, tokens: list[int]) -> list[int]:
+    def with_start(self, tokens: list[int]) -> list[int]:
         if tokens and not self.wants_start:
             return tokens
         return [self.start_id, *dropwhile(lambda token: token == self.start_id, tokens)]

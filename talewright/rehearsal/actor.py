@@ -28,7 +28,8 @@ class Actor(InferenceModel[None]):
     def __init__(self, tokenizer: WordTokenizer) -> None:
         self.tokenizer = tokenizer
         # When all that it ranks is banned, it still prefers words to stray bytes.
-        self._unranked = np.full(tokenizer.size, -LEAD - math.log(tokenizer.size), np.float32)
+        self._unranked = np.full(tokenizer.size, -LEAD - math.log(tokenizer.used_ids), np.float32)
+        self._unranked[tokenizer.used_ids :] -= 16 * LEAD
         self._unranked[:FIRST_WORD] -= 2 * LEAD
         self._unranked[END + 1 : FIRST_WORD] -= 8 * LEAD
 

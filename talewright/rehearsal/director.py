@@ -26,7 +26,7 @@ from talewright.validation import explain
 MAX_RESTARTS = 10
 
 # The same story every time, from a model that may end its reply.
-_SETTINGS = {"sampler_seed": 0, "use_default_badwordsids": False}
+_SETTINGS = {"sampler_seed": 0, "use_default_badwordsids": False, "read_ahead": False}
 
 
 def rehearse(plan: Plan) -> str | None:

@@ -30,12 +30,6 @@ class Stage(Session):
         self.start()
         self.settle()
         self._loader.require().question_cache.model = answerer
-        # Loading the model has queued the loading of the script.
-        self.settle()
-
-    def settle(self) -> None:
-        """Wait until the engine has done all that it has been given."""
-        self._engine.submit("scripts", lambda _: None).result()
 
 
 @contextmanager

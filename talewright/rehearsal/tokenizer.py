@@ -12,6 +12,8 @@ CANDIDATE_TAGS = range(PAUSE + 1, PAUSE + 1 + MAX_SEQUENCES)
 FIRST_WORD = CANDIDATE_TAGS.stop
 
 MAX_WORDS = 10_000
+# Scripts for KoboldAI often name its ids by number.
+GPT2_IDS = 50_257
 
 _PIECE = re.compile(r" ?[^\W\d_]+| ?[^\w\s]|.", re.DOTALL)
 
@@ -41,7 +43,8 @@ class WordTokenizer(Tokenizer):
         self._bytes = {token: bytes([token]) for token in range(256)}
         self._bytes |= {token: piece.encode() for token, piece in self.control_tokens.items()}
         self._bytes |= {token: piece.encode() for piece, token in self._ids.items()}
-        self.size = FIRST_WORD + len(longer)
+        self.used_ids = FIRST_WORD + len(longer)
+        self.size = max(self.used_ids, GPT2_IDS)
 
     def encode(self, text: str) -> list[int]:
         return [
@@ -53,8 +56,8 @@ class WordTokenizer(Tokenizer):
     def token_bytes(self, token: int) -> bytes:
         return self._bytes.get(token, b"")
 
-    def encode_context(self, text: str, max_tokens: int) -> list[int]:
-        return self.encode_question(text)[-max_tokens:]
+    def with_start(self, tokens: list[int]) -> list[int]:
+        return [*tokens, CUE]
 
-    def encode_question(self, text: str) -> list[int]:
-        return [*self.encode(text), CUE]
+    def cut_context(self, tokens: list[int], max_tokens: int) -> list[int]:
+        return tokens[-max_tokens:]

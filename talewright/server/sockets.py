@@ -109,6 +109,15 @@ class EntryChanges(Changes, EntryChoice):
     pass
 
 
+class AtCaret(Choice):
+    revision: RowId
+    offset: int = Field(ge=0, le=2**53)
+    branch: bool = False
+
+    def caret(self) -> events.Caret:
+        return events.Caret(self.id, self.revision, self.offset)
+
+
 class Named(Validated):
     name: Phrase
 
@@ -190,6 +199,14 @@ def connect_sockets(socketio: SocketIO, session: Session) -> None:
         "generation",
     )
     command("retry", ForStory, lambda it: session.retry(it.story), "generation")
+    command(
+        "generate_at",
+        AtCaret,
+        lambda it: session.generate_at(it.caret(), branches=it.branch),
+        "generation",
+    )
+    command("read_context", Choice, lambda it: session.provenance(it.id), "context")
+    command("replay", Choice, lambda it: session.replay(it.id), "replay")
     command("abort", Validated, lambda _: session.abort())
     command("undo", ForStory, lambda it: session.undo(it.story))
     command("redo", ForStory, lambda it: session.redo(it.story))

@@ -6,7 +6,7 @@ from threading import Event
 
 from talewright.bridge.hooks import Hooks
 from talewright.errors import TalewrightError
-from talewright.modeling.cache import ContextCache
+from talewright.modeling.cache import ContextCache, common_prefix_length
 from talewright.modeling.decode import TextEvent, generate, stream
 from talewright.modeling.gen_state import FinishReason, GenState, SequenceState
 from talewright.modeling.stoppers import (
@@ -18,12 +18,15 @@ from talewright.modeling.stoppers import (
     StopSequenceStopper,
     WorldInfoStopper,
 )
-from talewright.modeling.tokenizer import Tokenizer
+from talewright.modeling.tokenizer import PLAIN_USER_HEADING, Tokenizer
+from talewright.session.contexts import BuildContext, Context
 from talewright.session.engine import expected
 from talewright.session.events import Output, Result
 from talewright.settings import RANDOM_SEED, Settings
-from talewright.story.lore import LoreWatch
-from talewright.story.planner import Plan, plan_plain
+from talewright.story.activation import LoreWatch
+from talewright.story.formatting import last_text
+from talewright.story.generations import Candidate, Generation
+from talewright.story.plan import Plan
 
 
 class Composition:
@@ -32,9 +35,8 @@ class Composition:
         context_cache: ContextCache,
         settings: Settings,
         hooks: Hooks,
+        build_context: BuildContext,
         abort: Event,
-        *,
-        is_bare_prompt: bool = False,
     ) -> None:
         """`settings` are those at the start. Scripts may change the scene's as it goes."""
         self._scene = hooks.scene
@@ -44,9 +46,11 @@ class Composition:
         self._cache = ContextCache(context_cache.model) if exact else context_cache
         self._settings = settings
         self._hooks = hooks
-        self._is_bare_prompt = is_bare_prompt
-        self._contexts: dict[object, tuple[Plan, list[int]]] = {}
-        self._plans: dict[int, Plan] = {}
+        self._build = build_context
+        self._built: dict[object, Context] = {}
+        self._candidates = [
+            Candidate(plan=Plan([]), contexts=[], tokens=[]) for _ in range(settings.n)
+        ]
         self._watch: LoreWatch | None = None
         self.error: TalewrightError | None = None
         is_open_ended = settings.gen_mode in ("forever", "until_eos")
@@ -59,7 +63,7 @@ class Composition:
             # JavaScript holds 53 bits exactly.
             seed=secrets.randbits(53) if is_random else settings.sampler_seed,
             sequence_count=settings.n,
-            banned=_banned_tokens(tokenizer, settings),
+            banned=banned_tokens(tokenizer, settings),
             abort=abort,
         )
 
@@ -76,10 +80,12 @@ class Composition:
             yield from stream(sequence, sequence.text)
 
     def result(self) -> Result:
-        plans = self._plans.values()
+        plans = [candidate.plan for candidate in self._candidates]
         return Result(
             [
-                Output(one.text, one.finish_reason, one.stop_sequence, len(one.tokens))
+                Output(
+                    one.text, one.finish_reason, one.stop_sequence, self.state.written_tokens(one)
+                )
                 for one in self.state.sequences
                 if one.finish_reason
             ],
@@ -90,10 +96,19 @@ class Composition:
             error=str(self.error) if self.error else None,
         )
 
+    def generation(self) -> Generation:
+        """The record of it, once it is over."""
+        for candidate, sequence in zip(self._candidates, self.state.sequences, strict=True):
+            candidate.tokens = sequence.tokens
+        lead_token = self.state.lead.token if self.state.lead else None
+        model = self._cache.model.name
+        return Generation(model=model, lead_token=lead_token, candidates=self._candidates)
+
     def _generate(self) -> Iterator[TextEvent]:
         steered = self._hooks.defines("genmod") and not self._settings.nogenmod
         genmod = self._hooks.genmod if steered else None
         try:
+            self.state.lead = self._context(frozenset()).lead
             stoppers = list(self._stoppers())
             yield from generate(self.state, self._cache, self._build_context, stoppers, genmod)
         except Exception as error:
@@ -108,6 +123,8 @@ class Composition:
             yield ChatStopper(f"{settings.chatname}:", after_space=True)
         if settings.mode == "adventure":
             yield ChatStopper(">", after_space=False)
+        if settings.mode == "instruct":
+            yield ChatStopper(PLAIN_USER_HEADING, after_space=True)
         if settings.singleline or settings.gen_mode == "until_newline":
             yield SingleLineStopper(keep_break=not settings.singleline)
         if settings.gen_mode == "until_sentence_end":
@@ -121,40 +138,37 @@ class Composition:
         if not (scene.settings.dynamicscan and scene.lore.entries):
             return set()
         if self._watch is None or self._watch.book is not scene.lore:
-            plan, _ = self._context(frozenset())
-            preceding = next(filter(None, reversed(scene.chunks)), "")
-            self._watch, new_from = LoreWatch(scene.lore, preceding, plan.keys_found), 0
+            activation = self._context(frozenset()).activation
+            self._watch, new_from = LoreWatch(scene.lore, activation, last_text(scene.chunks)), 0
         return self._watch.fired(text, new_from)
 
     def _build_context(self, sequence: SequenceState) -> list[int]:
         self.state.window = self._scene.window(self._scene.settings)
-        self._plans[sequence.index], tokens = self._context(frozenset(sequence.lore_seen))
-        return tokens
+        context, candidate = (
+            self._context(frozenset(sequence.lore_seen)),
+            self._candidates[sequence.index],
+        )
+        candidate.plan = context.plan
+        if context.tokens != sequence.context:
+            kept = common_prefix_length(sequence.context, context.tokens)
+            candidate.contexts.append((len(sequence.tokens), kept, context.tokens[kept:]))
+        return context.tokens
 
-    def _context(self, written_lore: Set[int]) -> tuple[Plan, list[int]]:
+    def _context(self, written_lore: Set[int]) -> Context:
         """Candidates mostly want the same context."""
         key = (written_lore, self._scene.version)
-        if key not in self._contexts:
-            if len(self._contexts) > self._settings.n:
-                self._contexts.clear()
-            self._contexts[key] = self._plan(written_lore)
-        return self._contexts[key]
-
-    def _plan(self, written_lore: Set[int]) -> tuple[Plan, list[int]]:
-        scene, settings = self._scene, self._scene.settings
-        max_tokens = scene.window(settings) - settings.max_length
-        has_more = settings.memory or settings.authors_note or scene.lore.entries
-        if self._is_bare_prompt and not has_more:
-            plan = plan_plain(scene.chunks[-1], max_tokens)
-        else:
-            plan = scene.plan(written_lore)
-        return plan, scene.tokenizer.encode_context(plan.text, max_tokens)
+        if key not in self._built:
+            if len(self._built) > self._settings.n:
+                self._built.clear()
+            self._built[key] = self._build(written_lore)
+        return self._built[key]
 
 
-def _banned_tokens(tokenizer: Tokenizer, settings: Settings) -> frozenset[int]:
+def banned_tokens(tokenizer: Tokenizer, settings: Settings) -> frozenset[int]:
     banned: frozenset[int] = frozenset()
     if settings.use_default_badwordsids:
         banned = tokenizer.bracket_ids | tokenizer.end_ids | set(tokenizer.control_tokens)
     if settings.gen_mode == "forever":
         return banned | tokenizer.end_ids
-    return banned - tokenizer.end_ids if settings.gen_mode == "until_eos" else banned
+    may_end = settings.gen_mode == "until_eos" or settings.mode == "instruct"
+    return banned - tokenizer.end_ids if may_end else banned

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
-from threading import Event, RLock
+from threading import Condition, Event, RLock
 from typing import Literal, TypeVar
 
 from talewright.errors import TalewrightError, UnavailableError
@@ -14,7 +14,7 @@ log = logging.getLogger(__name__)
 MAX_WAITING_JOBS = 64
 
 T = TypeVar("T")
-JobKind = Literal["load", "scripts", "turn", "request"]
+JobKind = Literal["load", "scripts", "turn", "request", "replay", "idle"]
 
 
 @dataclass(eq=False)
@@ -26,9 +26,27 @@ class _Job:
 class Engine:
     def __init__(self, lock: RLock) -> None:
         self._lock = lock
+        self._settled = Condition(lock)
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="engine")
         self._jobs: list[_Job] = []
         self._closed = False
+        self._idle_work: Callable[[Event], None] | None = None
+
+    def when_idle(self, work: Callable[[Event], None]) -> None:
+        """Do `work` once after each run of jobs. A new job sets its event, to have it end."""
+        self._idle_work = work
+
+    def stir(self) -> None:
+        """Have the idle work begin again, since what it was based on has changed."""
+        with self._lock:
+            is_busy = any(job.kind != "idle" for job in self._jobs)
+            if self._idle_work and not (is_busy or self._closed):
+                self.submit("idle", self._idle_work)
+
+    def settle(self) -> None:
+        """Wait until there is nothing left to do, idle work included."""
+        with self._settled:
+            self._settled.wait_for(lambda: not self._jobs)
 
     def submit(self, kind: JobKind, work: Callable[[Event], T]) -> Future[T]:
         """Queue `work`. It gets the event that tells it to stop, and runs even if that is set."""
@@ -36,8 +54,12 @@ class Engine:
             if self._closed:
                 raise UnavailableError("Talewright is shutting down.")
             # Housekeeping is never refused: its change has been stored already.
-            if kind in ("turn", "request") and len(self._jobs) > MAX_WAITING_JOBS:
+            if (
+                kind in ("turn", "request", "replay")
+                and sum(job.kind != "idle" for job in self._jobs) > MAX_WAITING_JOBS
+            ):
                 raise UnavailableError("Too many requests are waiting. Try again in a moment.")
+            self.abort("idle")
             job = _Job(kind)
             self._jobs.append(job)
             return self._thread.submit(self._run, job, work)
@@ -65,6 +87,9 @@ class Engine:
         finally:
             with self._lock:
                 self._jobs.remove(job)
+                if job.kind != "idle":
+                    self.stir()
+                self._settled.notify_all()
 
 
 def expected(error: Exception) -> TalewrightError:

@@ -29,7 +29,8 @@ class LooseReply(BaseModel):
         """Where the story has moved on, the reply is kept beside it. Returns where it went."""
         texts = [text for text in self.texts if text]
         if self.at:
-            return _insert(passages, self.at, texts)
+            is_shown = insert_at(passages, self.at, texts)
+            return "in its passage" if is_shown else "among the revisions of its passage"
         if passages.path[-1].id == (self.replaces or self.parent_id):
             replies = [(text, None) for text in texts]
             passages.add_replies(replies, replacing_head=self.replaces is not None)
@@ -44,7 +45,8 @@ def checkpointed(database: Database) -> list[LooseReply]:
     return [LooseReply.model_validate_json(reply) for (reply,) in rows]
 
 
-def _insert(passages: PassageTree, at: Caret, texts: list[str]) -> str:
+def insert_at(passages: PassageTree, at: Caret, texts: list[str]) -> bool:
+    """Each text makes a revision. The first is shown, unless the passage has changed since."""
     [around] = (one.text for one in passages.revisions(at.id) if one.revision == at.revision)
     first, *others = (around[: at.offset] + text + around[at.offset :] for text in texts)
     shown = passages.shown(at.id)
@@ -53,4 +55,4 @@ def _insert(passages: PassageTree, at: Caret, texts: list[str]) -> str:
         passages.edit(at.id, first)
     for text in others if is_untouched else [first, *others]:
         passages.add_revision_aside(at.id, text)
-    return "in its passage" if is_untouched else "among the revisions of its passage"
+    return is_untouched

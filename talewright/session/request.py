@@ -1,19 +1,21 @@
 """A generation for a front end. It may read the story, and never changes it."""
 
+from functools import partial
 from threading import Event
 from typing import Any
 
 from pydantic import ConfigDict
 
-from talewright.bridge.scene import Scene
+from talewright.bridge.scene import Occasion, Scene
 from talewright.modeling.samplers import SamplerSettings
 from talewright.session.composition import Composition
+from talewright.session.contexts import request_context
 from talewright.session.desk import Desk
 from talewright.session.events import Result
 from talewright.session.loader import LoadedModel
 from talewright.session.shelf import ScriptShelf
 from talewright.settings import Settings
-from talewright.story.formatting import Formatter
+from talewright.story.formatting import Formatter, last_text
 from talewright.validation import Text, Validated
 
 _INPUT_FLAGS = ("frmtadsnsp",)
@@ -72,23 +74,23 @@ def answer(
     work, tokenizer = desk.work, loaded.model.tokenizer
     settings = request.settings(work.settings)
     loaded.window(settings)
-    chunks = [passage.text for passage in work.story.passages.path] if request.use_story else []
+    chunks = work.story.passages.texts if request.use_story else ()
 
     prompt = request.prompt
     if tokenizer.wants_start:
         # The context gets its marker at the very top, which may be above the memory.
         prompt = prompt.removeprefix(tokenizer.decode([tokenizer.start_id]))
     if chunks and settings.frmtadsnsp:
-        prompt = Formatter(settings, settings).input(prompt, next(filter(None, reversed(chunks))))
+        prompt = Formatter(settings, settings).input(prompt, last_text(chunks))
     lore = work.story.lore if request.use_world_info else None
     data = desk.script_data(work, len(chunks) - 1)
-    scene = Scene(tokenizer, loaded.window, settings, chunks, lore, data, submission=prompt)
+    occasion = Occasion(prompt, is_request=True)
+    scene = Scene(tokenizer, loaded.window, settings, chunks, lore, data, occasion=occasion)
     hooks = shelf.hooks(scene, loaded, abort, use_scripts=request.use_userscripts)
-    scene.add_submission(hooks.inmod())
-    is_bare = not (chunks or settings.genres)
-    composition = Composition(
-        loaded.request_cache, scene.settings, hooks, abort, is_bare_prompt=is_bare
-    )
+    hooks.inmod()
+    scene.add_submission(scene.submission)
+    build_context = partial(request_context, scene, bool(chunks))
+    composition = Composition(loaded.request_cache, scene.settings, hooks, build_context, abort)
     for _ in composition.run(
         lambda text, _: Formatter(scene.settings, scene.settings).output(text)
     ):

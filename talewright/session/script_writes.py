@@ -4,10 +4,13 @@ from collections.abc import Mapping, Sequence
 from typing import Any, TypeVar
 
 from talewright.bridge.scene import Scene
+from talewright.errors import TokenOverflowError
 from talewright.session.desk import Work
 from talewright.story.tree import Passage
 
 Key = TypeVar("Key")
+
+_LENGTHS = ("max_length", "max_context_length")
 
 
 def store_script_writes(
@@ -28,7 +31,13 @@ def store_script_writes(
         return {key: changes[key] for key in changes.keys() - outdated}
 
     before = vars(scene.stored_settings)
-    work.change_settings(unchanged(scene.setting_changes, before, vars(work.settings), "{}"))
+    settings = unchanged(scene.setting_changes, before, vars(work.settings), "{}")
+    try:
+        scene.window(work.settings.changed(settings))
+    except TokenOverflowError:
+        # They fitted a length that a failed script, or the writer, has since taken back.
+        settings = {name: settings[name] for name in settings.keys() - _LENGTHS}
+    work.change_settings(settings)
 
     entries, now = {}, story.lore.entries
     for uid, changes in scene.entry_changes.items():

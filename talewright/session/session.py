@@ -18,21 +18,33 @@ from talewright.modeling.model import ModelSource
 from talewright.session.checkpoints import Checkpoints
 from talewright.session.desk import Desk, Work, require_unchanged
 from talewright.session.engine import Engine, expected
-from talewright.session.events import Event, Notice, Publish, Result, Token, TurnDone, TurnStarted
+from talewright.session.events import (
+    Caret,
+    Event,
+    Notice,
+    Publish,
+    Result,
+    Token,
+    TurnDone,
+    TurnStarted,
+)
 from talewright.session.library import Library
 from talewright.session.loader import ModelLoader
+from talewright.session.read_ahead import read_ahead
+from talewright.session.replay import Replay, provenance_of, replay
 from talewright.session.request import GenerationRequest, answer
 from talewright.session.script_folder import SUBFOLDERS, ScriptFolder
 from talewright.session.script_writes import store_script_writes
 from talewright.session.shelf import ScriptShelf
-from talewright.session.turn import Table, Turn, play
+from talewright.session.table import Table
+from talewright.session.turn import Turn, play
 from talewright.session.vault import Vault
 from talewright.story.lore import Entry
 from talewright.story.tree import Revision
 
 
 class Session:
-    """Any thread may call it. Only `submit`, `retry` and `generate` wait for the engine."""
+    """Any thread may call it. Only what makes the model write waits for the engine."""
 
     def __init__(
         self,
@@ -66,6 +78,8 @@ class Session:
             stack.callback(self.scripts.close)
             stack.callback(self._engine.close)
             self._table = Table(self._desk, self._loader, self.scripts, self._publish)
+            self._engine.when_idle(partial(read_ahead, self._table))
+            self._desk.after_change(self._engine.stir)
             self._open_parts = stack.pop_all()
         self._listeners.remove(self._keep_early_notice)
 
@@ -107,6 +121,13 @@ class Session:
         with self._lock:
             return self.work.story.passages.revisions(passage_id)
 
+    def provenance(self, passage_id: int) -> dict[str, Any]:
+        return provenance_of(self._desk, passage_id).describe()
+
+    def settle(self) -> None:
+        """Wait until the engine has nothing left to do, not even reading ahead."""
+        self._engine.settle()
+
     # Generating
 
     def submit(self, text: str, *, is_action: bool = True, story_id: int | None = None) -> int:
@@ -116,12 +137,19 @@ class Session:
     def retry(self, story_id: int | None = None) -> int:
         return self._queue(Turn(next(self._generations), is_retry=True), story_id)
 
+    def generate_at(self, caret: Caret, *, branches: bool = False) -> int:
+        return self._queue(Turn(next(self._generations), at=caret, branches=branches))
+
+    def replay(self, passage_id: int) -> Replay:
+        provenance, loaded = provenance_of(self._desk, passage_id), self._loader.require()
+        return self._engine.submit("replay", partial(replay, provenance, loaded)).result()
+
     def abort(self) -> None:
         with self._lock:
             # A turn that is still waiting is refused, so its text stays with the writer.
             self._turns = [turn for turn in self._turns if not turn.accepted.cancel()]
-            self._engine.abort("turn")
-            self._engine.abort("scripts")
+            for kind in ("turn", "replay", "scripts"):
+                self._engine.abort(kind)
 
     def generate(self, request: GenerationRequest) -> Result:
         # A request that is wrong in itself need not wait in the queue to hear so.
@@ -238,8 +266,8 @@ class Session:
     def _start_scripts(self, abort: Flag) -> None:
         if loaded := self._loader.loaded:
             settings, story = (work := self.work).settings, work.story
-            chunks = list(story.passages.texts)
-            scene = Scene(loaded.model.tokenizer, loaded.window, settings, chunks, story.lore)
+            texts = story.passages.texts
+            scene = Scene(loaded.model.tokenizer, loaded.window, settings, texts, story.lore)
             self.scripts.hooks(scene, loaded, abort)
             self.scripts.reports.announce_times()
             with self._desk.change(story.id) as work:

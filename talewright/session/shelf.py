@@ -7,6 +7,7 @@ from threading import Event
 
 from talewright.bridge.caller import ScriptCaller
 from talewright.bridge.data import Scalar
+from talewright.bridge.frame import PER_TOKEN_HOOKS
 from talewright.bridge.hooks import Hooks
 from talewright.bridge.journal import HookTime, LogLine
 from talewright.bridge.scene import Scene
@@ -48,7 +49,12 @@ class ScriptShelf:
 
     def switch(self, id_: str, *, enabled: bool) -> None:
         with self._change() as active:
-            if active.pop(id_, None) and not enabled:
+            if id_ in active:
+                # Switched on again, as by a second tab, it keeps its place.
+                if enabled:
+                    active[id_].wants_reload |= active[id_].problem is not None
+                else:
+                    del active[id_]
                 return
             script = self._script(id_)
             if enabled:
@@ -107,6 +113,15 @@ class ScriptShelf:
         if hooks.has_loaded_any:
             self.reports.announce()
         return hooks
+
+    def lend_lore(self, scene: Scene) -> None:
+        """Put the scripts' own entries into a scene in which no script will run."""
+        for script in self._active.values():
+            if script.is_running:
+                scene.set_data(script, scene.stored_data.get(script.key, script.initial_data))
+
+    def steers_tokens(self) -> bool:
+        return any(not script.hooks.isdisjoint(PER_TOKEN_HOOKS) for script in self._started)
 
     def close(self) -> None:
         for script in self._started:

@@ -1,22 +1,23 @@
 """One turn of the story: inmod, store the submission, generate, outmod, store the replies."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from threading import Event
 
-from talewright.bridge.scene import Scene
+from talewright.bridge.scene import Occasion
 from talewright.errors import ConflictError, StorageError
 from talewright.modeling.gen_state import FinishReason, SequenceState
 from talewright.session.composition import Composition
 from talewright.session.desk import Desk, Work
-from talewright.session.events import Publish, Result, Token, TurnStarted
-from talewright.session.loader import LoadedModel, ModelLoader
-from talewright.session.shelf import ScriptShelf
-from talewright.session.turn_record import Reply, TurnRecord
+from talewright.session.events import Caret, Result, Token, TurnStarted
+from talewright.session.loader import LoadedModel
+from talewright.session.table import Table
+from talewright.session.turn_record import Reply, TurnRecord, site_of
 from talewright.settings import RANDOM_SEED, ScriptLimits, Settings
-from talewright.story.formatting import Formatter
+from talewright.story.formatting import Formatter, last_text
+from talewright.story.generations import Generation
 from talewright.story.tree import Origin
 
 _CUT_OFF = (FinishReason.ABORT, FinishReason.ERROR)
@@ -29,6 +30,10 @@ class Turn:
     typed: str = ""
     is_action: bool = False
     is_retry: bool = False
+    at: Caret | None = None
+    """Where to write, if not at the end of the story."""
+    branches: bool = False
+    """The story is to end at the caret, and what followed to stay on another branch."""
     feedback: str | None = None
     """Set if a script began this turn: the reply before it."""
     accepted: Future[None] = field(default_factory=Future)
@@ -53,21 +58,11 @@ class Turn:
             self.started = replace(self.started, texts=texts)
 
 
-@dataclass(frozen=True)
-class Table:
-    """All that a turn needs of the session."""
-
-    desk: Desk
-    loader: ModelLoader
-    shelf: ScriptShelf
-    publish: Publish
-
-
 def play(turn: Turn, table: Table, abort: Event) -> Result:
     """What it raises before the turn is accepted is a refusal, and nothing has changed."""
     work = table.desk.work
     path, formatter = work.story.passages.path, _formatter(turn, work.settings)
-    submission = formatter.input(turn.typed, _last_text([passage.text for passage in path]))
+    submission = formatter.input(turn.typed, last_text(work.story.passages.texts))
     if not (path or submission.strip()):
         raise ConflictError("The story is empty. Write an opening first.")
     if table.loader.loaded is None and submission:
@@ -77,6 +72,9 @@ def play(turn: Turn, table: Table, abort: Event) -> Result:
     loaded = table.loader.require()
     # Refuses an output length that leaves no room, before anything is stored.
     loaded.window(work.settings)
+    if turn.at and turn.branches:
+        with table.desk.change() as work:
+            work.story.passages.cut(turn.at.id, turn.at.offset, turn.at.revision)
     return _Play(turn, table, loaded, work, submission, abort).run()
 
 
@@ -85,57 +83,54 @@ class _Play:
         self, turn: Turn, table: Table, loaded: LoadedModel, work: Work, typed: str, abort: Event
     ) -> None:
         self._turn, self._table, self._loaded, self._abort = turn, table, loaded, abort
-        path = work.story.passages.path
-        # A retry never takes the writer's own words away.
-        self._replaced = path[-1] if turn.is_retry and path[-1].author == "model" else None
-        seen = path[:-1] if self._replaced else path
-        self._repeats_submission = turn.is_retry and seen[-1].author == "writer"
-        self._scene = Scene(
-            loaded.model.tokenizer,
-            loaded.window,
-            work.settings,
-            [passage.text for passage in seen],
-            work.story.lore,
-            table.desk.script_data(work, len(seen) - 1),
-            submission=typed,
-            opens_story=not path,
-            story_id=work.story.id,
+        with table.desk.lock:
+            self._site = site = site_of(work, turn.at if not turn.branches else None, turn.is_retry)
+        occasion = Occasion(
+            typed,
+            opens_story=not site.passages,
             is_retry=turn.is_retry,
+            repeats_submission=turn.is_retry and site.passages[-1].author == "writer",
             feedback=turn.feedback,
         )
-        self._record = TurnRecord(self._scene, seen, replaces_head=self._replaced is not None)
+        self._contexts = table.contexts(
+            work, site.passages, site.texts, occasion, is_caret=turn.at is not None
+        )
+        self._scene = self._contexts.scene
+        self._record = TurnRecord(self._scene, site)
         self._hooks = table.shelf.hooks(self._scene, loaded, abort)
 
     def run(self) -> Result:
         self._submit()
-        scene, tokenizer = self._scene, self._loaded.model.tokenizer
-        if scene.settings.nopromptgen and scene.opens_story:
+        scene, replaced, tokenizer = self._scene, self._site.replaced, self._loaded.model.tokenizer
+        if scene.settings.nopromptgen and scene.occasion.opens_story:
             # Scripts put back in outmod what they changed in inmod.
             self._hooks.outmod([SequenceState(i, tokenizer, 0) for i in range(scene.settings.n)])
-            return self._store(Result(), [], {})
+            return self._store(Result(), [], {}, None)
 
-        settings, generation = scene.settings, self._turn.generation
-        if self._replaced:
-            settings = _reseeded(settings, len(self._replaced.alternatives))
-        replaced_id = self._replaced.id if self._replaced else None
-        self._table.publish(TurnStarted(generation, replaced_id, [""] * settings.n))
-        composition = Composition(self._loaded.story_cache, settings, self._hooks, self._abort)
+        settings, number = scene.settings, self._turn.generation
+        if replaced:
+            settings = _reseeded(settings, len(replaced.alternatives))
+        replaced_id = replaced.id if replaced else None
+        self._table.publish(TurnStarted(number, replaced_id, [""] * settings.n, self._site.caret))
+        composition = Composition(
+            self._loaded.story_cache, settings, self._hooks, self._contexts.build, self._abort
+        )
         for event in composition.run(self._format_reply):
-            self._table.publish(Token(generation, event.sequence, event.offset, event.text))
+            self._table.publish(Token(number, event.sequence, event.offset, event.text))
         origin = {
             "model": self._loaded.model.name,
             "seed": composition.state.seed,
             "settings": settings.model_dump(exclude=_NOT_IN_ORIGIN),
         }
-        return self._store(composition.result(), composition.state.sequences, origin)
+        sequences = composition.state.sequences
+        return self._store(composition.result(), sequences, origin, composition.generation())
 
     def _submit(self) -> None:
         turn = self._turn
-        text = self._hooks.inmod(is_repeat=self._repeats_submission)
-        submission = _formatter(turn, self._scene.settings).submission(text)
+        self._hooks.inmod()
         # What a retry answers has been through inmod already, and must not be added to again.
-        if submission and not turn.is_retry:
-            self._record.add_submission(submission, self._hooks.snapshot())
+        if not (turn.is_retry or self._site.caret):
+            self._record.take_submission(self._hooks.snapshot())
         # A script's own submission waits for outmod, which will often delete it.
         if turn.feedback is None:
             with _accepting(turn, self._table.desk) as work:
@@ -143,10 +138,16 @@ class _Play:
 
     def _format_reply(self, text: str, reason: FinishReason | None) -> str:
         return _formatter(self._turn, self._scene.settings).reply(
-            text, _last_text(self._scene.chunks), keep_unfinished=reason in _CUT_OFF
+            text, last_text(self._scene.chunks), keep_unfinished=reason in _CUT_OFF
         )
 
-    def _store(self, result: Result, sequences: list[SequenceState], origin: Origin) -> Result:
+    def _store(
+        self,
+        result: Result,
+        sequences: list[SequenceState],
+        origin: Origin,
+        generation: Generation | None,
+    ) -> Result:
         written = [sequence for sequence in sequences if sequence.text]
         replies = [
             Reply(one.index, one.text, _origin_of(one, origin), data)
@@ -156,11 +157,12 @@ class _Play:
         is_finished = not (is_cut_off or self._turn.is_retry)
         try:
             with self._table.desk.change() as work:
-                warnings = self._record.store_rest(work, replies, is_finished=is_finished)
+                warnings = self._record.store_rest(work, replies, generation, is_finished)
         except StorageError as error:
-            warnings = [f"This reply is not stored, so copy it now: {one.text}" for one in replies]
+            warnings = [f"This reply is not stored yet: {one.text}" for one in replies]
             result = replace(result, error=str(error))
-        if self._scene.restart is not None and not (result.error or self._abort.is_set()):
+        may_restart = not (result.error or self._abort.is_set() or self._site.caret)
+        if self._scene.restart is not None and may_restart:
             self._turn.next_feedback = sequences[self._scene.restart].text if sequences else ""
         return replace(result, warnings=result.warnings + warnings)
 
@@ -181,10 +183,6 @@ def _origin_of(sequence: SequenceState, shared: Origin) -> Origin:
 
 def _formatter(turn: Turn, settings: Settings) -> Formatter:
     return Formatter(settings, settings, turn.is_action and settings.mode == "adventure")
-
-
-def _last_text(chunks: Sequence[str]) -> str:
-    return next(filter(None, reversed(chunks)), "")
 
 
 def _reseeded(settings: Settings, earlier_replies: int) -> Settings:

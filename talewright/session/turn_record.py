@@ -1,12 +1,28 @@
 """What one turn adds to the story: its submission, its replies, and what scripts wrote."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from talewright.bridge.scene import Scene, Snapshot
+from talewright.errors import ConflictError, NotFoundError
 from talewright.session.desk import Work
+from talewright.session.events import Caret
+from talewright.session.loose_reply import insert_at
 from talewright.session.script_writes import store_script_writes
+from talewright.story.formatting import Formatter
+from talewright.story.generations import Generation, store_generation
 from talewright.story.tree import Origin, Passage
+
+
+class Site(NamedTuple):
+    """Where a reply goes."""
+
+    passages: tuple[Passage, ...]
+    """Those before it. The last is cut short at a caret."""
+    texts: tuple[str, ...]
+    replaced: Passage | None = None
+    caret: Caret | None = None
 
 
 class Reply(NamedTuple):
@@ -16,44 +32,99 @@ class Reply(NamedTuple):
     data: Snapshot
 
 
+def site_of(work: Work, at: Caret | None, is_retry: bool) -> Site:
+    path, texts = work.story.passages.path, work.story.passages.texts
+    if at is None:
+        # A retry never takes the writer's own words away.
+        if is_retry and path[-1].author == "model":
+            return Site(path[:-1], texts[:-1], replaced=path[-1])
+        return Site(path, texts)
+    if (passage := work.story.passages.shown(at.id)) is None:
+        raise NotFoundError("This passage is not in the story as it now stands.")
+    if at.revision != passage.revision or at.offset > len(passage.text):
+        raise ConflictError("This passage has changed, so the caret is no longer where it was.")
+    if passage is path[-1] and at.offset == len(passage.text):
+        return Site(path, texts)
+    # With no revision of its own, a script's edit of the part cannot be taken for the whole.
+    part = replace(passage, text=passage.text[: at.offset], revision=0)
+    return Site((*path[: part.num], part), (*texts[: part.num], part.text), caret=at)
+
+
 class TurnRecord:
-    def __init__(self, scene: Scene, seen: Sequence[Passage], *, replaces_head: bool) -> None:
-        """`seen` are the passages that the scene was made from."""
+    def __init__(self, scene: Scene, site: Site) -> None:
         self._scene = scene
-        self._seen = list(seen)
-        self._replaces_head = replaces_head
-        self._submission_data: Snapshot | None = None
+        self._site = site
+        self._submission = ""
+        self._submission_data: Snapshot = {}
+        self._stored_submission: Passage | None = None
 
-    def add_submission(self, text: str, data: Snapshot) -> None:
-        self._scene.add_submission(text)
-        self._submission_data = data
+    def take_submission(self, data: Snapshot) -> None:
+        """As inmod has left it."""
+        if text := self._formatted(self._scene.submission):
+            self._submission, self._submission_data = text, data
+            self._scene.add_submission(text)
 
-    def store_submission(self, work: Work) -> bool:
-        """Whether there is one. Once it is stored, this only brings its data up to date."""
-        if self._submission_data is None:
-            return False
-        if len(self._seen) < len(self._scene.chunks):
-            if not (text := self._scene.chunks[-1]):
-                return False
-            work.story.passages.append("writer", text)
-            self._seen.append(work.story.passages.path[-1])
-        self._keep(work, self._seen[-1].id, self._submission_data)
-        return True
+    def store_submission(self, work: Work, text: str | None = None) -> None:
+        if text := self._submission if text is None else text:
+            passages = work.story.passages
+            passages.append("writer", text)
+            self._stored_submission = stored = passages.path[-1]
+            self._keep(work, stored.id, self._submission_data)
+            # Whatever scripts make of it, the writer's own words can be had back.
+            if (typed := self._formatted(self._scene.occasion.submission)) not in ("", text):
+                passages.add_revision_aside(stored.id, typed)
 
-    def store_rest(self, work: Work, replies: Sequence[Reply], *, is_finished: bool) -> list[str]:
+    def store_rest(
+        self, work: Work, replies: Sequence[Reply], generation: Generation | None, is_finished: bool
+    ) -> list[str]:
         """Returns warnings. A finished turn keeps the scripts' data even if it has no reply."""
-        passages, has_submission = work.story.passages, self.store_submission(work)
-        if replies:
-            texts = [(reply.text, reply.origin) for reply in replies]
-            ids = passages.add_replies(texts, replacing_head=self._replaces_head)
-            for reply, passage_id in zip(replies, ids, strict=True):
-                self._keep(work, passage_id, reply.data)
-                if reply.candidate == self._scene.restart:
-                    passages.pick(passage_id)
-        elif is_finished:
-            self._keep(work, passages.path[-1].id, self._scene.snapshot())
-        joined = has_submission or bool(replies)
-        return store_script_writes(work, self._scene, self._seen, joined=joined)
+        scene, passages, warnings = self._scene, work.story.passages, []
+        if self._submission and scene.occasion.feedback is not None:
+            if scene.submission:
+                self.store_submission(work, scene.chunks[-1])
+            else:
+                # The script that asked has failed, and nobody else wants the answer.
+                replies = []
+        if replies and self._site.caret:
+            if not insert_at(passages, self._site.caret, [reply.text for reply in replies]):
+                warnings.append("You changed the passage, so the reply is among its revisions.")
+        elif replies:
+            self._store_replies(work, replies, generation)
+        elif is_finished and not self._site.caret:
+            self._keep(work, passages.path[-1].id, scene.snapshot())
+
+        seen = (*self._site.passages, *filter(None, [self._stored_submission]))
+        warnings += store_script_writes(work, scene, seen, joined=bool(replies or self._submission))
+        if scene.has_lost_a_script:
+            self._take_back_from_submission(work)
+        return warnings
+
+    def _store_replies(
+        self, work: Work, replies: Sequence[Reply], generation: Generation | None
+    ) -> None:
+        passages, texts = work.story.passages, [(reply.text, reply.origin) for reply in replies]
+        ids = passages.add_replies(texts, replacing_head=self._site.replaced is not None)
+        if generation:
+            store_generation(work.database, generation, ids)
+        for reply, passage_id in zip(replies, ids, strict=True):
+            # A script that Stop has cut off keeps what it made of the submission.
+            self._keep(work, passage_id, self._submission_data | reply.data)
+            if reply.candidate == self._scene.restart:
+                passages.pick(passage_id)
+
+    def _take_back_from_submission(self, work: Work) -> None:
+        """What a script did to it before it was disabled."""
+        if stored := self._stored_submission:
+            self._keep(work, stored.id, self._submission_data)
+            shown, text = (
+                work.story.passages.shown(stored.id),
+                self._formatted(self._scene.submission),
+            )
+            if shown and shown.revision == stored.revision and (text or stored.num):
+                work.story.passages.edit(stored.id, text, joined=True)
+
+    def _formatted(self, submission: str) -> str:
+        return Formatter(self._scene.settings, self._scene.settings).submission(submission)
 
     def _keep(self, work: Work, passage_id: int, data: Snapshot) -> None:
         """With no script that keeps data, a passage simply shares that of the one before."""

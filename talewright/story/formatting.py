@@ -1,6 +1,7 @@
 """What happens to text on its way into the story, from the writer and from the model."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from talewright.story.settings import FormatSettings, StorySettings
@@ -9,6 +10,11 @@ from talewright.validation import MAX_TEXT_CHARS
 _SPECIAL_CHARACTERS = "#/@%{}+=~|^\\"
 # Up to the last sentence end, with the quotation mark that closes it.
 _WHOLE_SENTENCES = re.compile(r".*[.!?。！？][\"”」』]?", re.DOTALL)
+
+
+def last_text(chunks: Sequence[str]) -> str:
+    """That of the last passage that has not been deleted."""
+    return next(filter(None, reversed(chunks)), "")
 
 
 @dataclass(frozen=True)
@@ -23,6 +29,8 @@ class Formatter:
         text = text.replace("\r\n", "\n")
         if not text.strip(" "):
             return ""
+        if self.story.mode == "instruct":
+            return ("\n\n" if preceding else "") + f"{text.strip()}\n\n" if text.strip() else ""
         if not preceding:
             return text
         if self.is_action:

@@ -42,23 +42,25 @@ class History:
         self._db.run("INSERT INTO operations VALUES (?, ?, ?, ?, ?, ?)", *place, *operation)
         self.step(+1)
 
-    def retract(self, parent_id: int, passage_id: int) -> bool:
-        """If the head came to this passage from its parent, unrecord that and the passage's edits.
+    def replace_move(self, move: Operation, replaced_id: int) -> bool:
+        """If the head came to the replaced passage as it does by `move`, record that in its place.
 
-        Edits made to other passages since then stay in the log.
+        The replaced passage's own edits are unrecorded. Others made since then stay in the log.
         """
         edits: list[Operation] = []
         position = self._applied - 1
         while (operation := self._at(position)) and operation.kind == "edit":
-            edits.append(operation)
+            edits.insert(0, operation)
             position -= 1
-        if operation is None or operation[:3] != ("move", parent_id, passage_id):
+        if operation is None or operation[:3] != ("move", move.before_id, replaced_id):
             return False
         self.step(position - self._applied)
-        for edit in reversed(edits):
-            edited = self._db.value("SELECT passage_id FROM revisions WHERE id = ?", edit.after_id)
-            if edited != passage_id:
-                self.record(edit)
+        # What scripts did in that turn is still undone with the reply, unless the writer's own
+        # edits have come on top of it.
+        for one in [move, *edits] if all(edit.joined for edit in edits) else [*edits, move]:
+            edited = self._db.value("SELECT passage_id FROM revisions WHERE id = ?", one.after_id)
+            if one is move or edited != replaced_id:
+                self.record(one)
         return True
 
     @property

@@ -27,6 +27,10 @@ def parse_keys(text: str) -> list[str]:
     return [key for typed in _TYPED_KEY.finditer(text) if (key := typed[0].strip())]
 
 
+MAX_MATCHES = 100_000
+_SLICE_CHARS = 500
+
+
 class Key(NamedTuple):
     """A key as it was typed, with its entry's rules for finding it."""
 
@@ -53,13 +57,22 @@ class _Automaton:
             grouped.setdefault(text, []).append(key)
         self._keys = list(grouped.values())
         self._matcher = AhoCorasick(grouped)
+        self._longest = max(map(len, grouped), default=0)
 
     def __bool__(self) -> bool:
         return bool(self._keys)
 
     def latest_first(self, text: str) -> Iterator[tuple[Key, int, int]]:
-        matches = self._matcher.find_matches_as_indexes(text, overlapping=True)
-        return ((key, start, end) for at, start, end in matches[::-1] for key in self._keys[at])
+        """Keys that lie within one another match at every letter, so the search can give up."""
+        matches_left = MAX_MATCHES
+        for last in range(len(text), 0, -_SLICE_CHARS):
+            first = max(0, last - _SLICE_CHARS - self._longest)
+            matches = self._matcher.find_matches_as_indexes(text[first:last], overlapping=True)
+            for at, start, end in matches[: -matches_left - 1 : -1]:
+                if first + end > last - _SLICE_CHARS:
+                    yield from ((key, first + start, first + end) for key in self._keys[at])
+            if (matches_left := matches_left - len(matches)) <= 0:
+                return
 
 
 class KeyFinder:

@@ -1,14 +1,11 @@
 """World info: entries, and the book in which they are looked up by their keys."""
 
-from collections.abc import Iterable, Iterator, Mapping, Set
+from collections.abc import Iterable, Mapping, Set
 from functools import cached_property
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
-from ahocorasick_rs import AhoCorasick
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from talewright.story.folding import WORD_CHARACTER, is_inside_word
-from talewright.story.folding import fold as fold
 from talewright.story.keys import Key, KeyFinder, parse_keys
 from talewright.validation import Phrase, RowId, Text, Validated
 
@@ -43,7 +40,7 @@ class Entry(Validated):
     """In place of the story's `world_info_depth`."""
     case_sensitive: bool = False
     whole_words: bool = True
-    probability: float = Field(100, ge=0, le=100)
+    probability: float = Field(100.0, ge=0, le=100)
     """In percent."""
     exclude_recursion: bool = False
     """No other entry's content fires it."""
@@ -139,77 +136,6 @@ class Lorebook:
     @cached_property
     def _uids_by_any_key(self) -> dict[Key, list[int]]:
         return _by_key((uid, one.keys + one.secondary) for uid, one in self.triggers.items())
-
-    @cached_property
-    def longest_key_chars(self) -> int:
-        return max(map(len, self._keys), default=0)
-
-    def find_keys(self, folded: str) -> Iterator[tuple[str, int]]:
-        """Each key that stands in the text as a whole word, with where it ends."""
-        for index, start, end in self._matcher.find_matches_as_indexes(folded, overlapping=True):
-            if not (is_inside_word(folded, start) or is_inside_word(folded, end)):
-                yield self._keys[index], end
-
-    def fired_by(self, key_ends: Mapping[str, int]) -> dict[int, int]:
-        """Given where each key was last found: the entries that fire, and where each last did."""
-        fired: dict[int, int] = {}
-        for key, end in sorted(key_ends.items(), key=lambda found: found[1]):
-            for uid in self._uids_by_key[key]:
-                entry = self.entries[uid]
-                secondary = entry.secondary_keys if entry.selective else ()
-                if not secondary or any(fold(other) in key_ends for other in secondary):
-                    fired[uid] = end
-        return fired
-
-    @cached_property
-    def _uids_by_key(self) -> dict[str, list[int]]:
-        """Every key that matters, with the entries for which it is a primary one."""
-        uids: dict[str, list[int]] = {}
-        for uid, entry in self.entries.items():
-            if not entry.constant:
-                for key in entry.keys:
-                    uids.setdefault(fold(key), []).append(uid)
-                for key in entry.secondary_keys:
-                    uids.setdefault(fold(key), [])
-        return uids
-
-    @cached_property
-    def _keys(self) -> list[str]:
-        return list(self._uids_by_key)
-
-    @cached_property
-    def _matcher(self) -> AhoCorasick:
-        return AhoCorasick(self._keys)
-
-
-class LoreWatch:
-    """Follows text as the model writes it, for the entries that it adds to the story's own."""
-
-    def __init__(self, book: Lorebook, preceding: str, known_keys: Iterable[str]) -> None:
-        self.book = book
-        # Decomposed accents make a key longer in the text than it is once folded.
-        self._reach_chars = 4 * book.longest_key_chars + 1
-        self._preceding = preceding[-self._reach_chars :]
-        self._known = dict.fromkeys(known_keys, 0)
-        self._fired_already = book.fired_by(self._known).keys()
-
-    def fired(self, text: str, new_from: int) -> Set[int]:
-        """The entries that `text` fires, if its part from `new_from` on completes any key."""
-        start = max(0, len(self._preceding) + new_from - self._reach_chars)
-        if not self._keys_in((self._preceding + text)[start:], len(text) - new_from):
-            return set()
-        written = self._keys_in(self._preceding + text, len(text))
-        return self.book.fired_by(self._known | written).keys() - self._fired_already
-
-    def _keys_in(self, text: str, new_chars: int) -> dict[str, int]:
-        folded = fold(text)
-        old_chars = len(fold(text[: len(text) - new_chars]))
-        return {
-            key: end
-            for key, end in self.book.find_keys(folded)
-            # A word at the very end may yet go on: `cat` into `catalogue`.
-            if end >= old_chars and not (end == len(folded) and WORD_CHARACTER.match(key[-1]))
-        }
 
 
 def _by_key(keys_by_uid: Iterable[tuple[int, list[Key]]]) -> dict[Key, list[int]]:

@@ -60,18 +60,17 @@ MIGRATIONS = (
     );
     -- A passage shares its parent's row until a script changes something.
     ALTER TABLE passages ADD script_data_id INTEGER REFERENCES script_data;
+    CREATE INDEX passages_by_script_data ON passages (script_data_id);
     -- 1 if it is undone and redone together with the operation before it.
     ALTER TABLE operations ADD joined INTEGER NOT NULL DEFAULT 0;
-    """,
-    """
+
     CREATE TABLE generations (
         id INTEGER PRIMARY KEY AUTOINCREMENT,
         record BLOB NOT NULL  -- JSON in zlib: each candidate's plan, contexts and tokens
     );
     -- Candidates share one. So does a copy of a passage.
     ALTER TABLE passages ADD generation_id INTEGER REFERENCES generations;
-    """,
-    """
+
     ALTER TABLE stories ADD title TEXT NOT NULL DEFAULT '';
     ALTER TABLE stories ADD is_trashed INTEGER NOT NULL DEFAULT 0;
     ALTER TABLE stories ADD changed_at REAL NOT NULL DEFAULT 0;

@@ -36,6 +36,8 @@ class Omission(NamedTuple):
 class Span(NamedTuple):
     source: Source
     text: str
+    tokens: int
+    """Counted by itself. Where spans meet, two can share a token."""
     uid: int | None = None
     """Of the entry."""
     cause: str | None = None
@@ -72,7 +74,7 @@ class Plan:
     omissions: list[Omission] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     """For the writer: what did not fit."""
-    layout: Layout = Layout()  # noqa: RUF009 (frozen)
+    layout: Layout = Layout()
 
     @property
     def text(self) -> str:

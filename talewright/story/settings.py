@@ -6,7 +6,7 @@ from pydantic import Field
 
 from talewright.validation import Phrase, Text, Validated
 
-Mode = Literal["story", "adventure", "chat"]
+Mode = Literal["story", "adventure", "chat", "instruct"]
 Name = Annotated[str, Field(max_length=200, pattern=r"^[^\r\n]*$")]
 
 

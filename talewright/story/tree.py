@@ -230,8 +230,14 @@ class PassageTree:
 
     def set_script_data(self, passage_id: int, data: str) -> None:
         if data != self.script_data(passage_id):
+            old_id = self._db.value("SELECT script_data_id FROM passages WHERE id = ?", passage_id)
             data_id = self._db.run("INSERT INTO script_data (data) VALUES (?)", data)
             self._db.run("UPDATE passages SET script_data_id = ? WHERE id = ?", data_id, passage_id)
+            self._db.run(
+                "DELETE FROM script_data WHERE id = ?"
+                " AND NOT EXISTS (SELECT 1 FROM passages WHERE script_data_id = script_data.id)",
+                old_id,
+            )
 
     def _num(self, passage_id: int) -> int | None:
         sql = "SELECT num FROM passages WHERE id = ? AND story_id = ?"
@@ -283,9 +289,10 @@ class PassageTree:
         from_id = self.path[-1].id
         if head_id == from_id:
             return
-        if replacing_head and self.history.retract(self.path[-2].id, from_id):
-            from_id = self.path[-2].id
-        self._do(Operation("move", from_id, head_id))
+        move = Operation("move", self.path[-2].id if replacing_head else from_id, head_id)
+        if not (replacing_head and self.history.replace_move(move, from_id)):
+            self.history.record(move._replace(before_id=from_id))
+        self._set_head(head_id)
 
     def _do(self, operation: Operation) -> None:
         self.history.record(operation)

@@ -29,7 +29,8 @@ local function set_of(words)
 end
 
 local function has_words(text, words)
-  return text:lower():find("%f[%w]" .. words:lower():gsub("%p", "%%%0") .. "%f[%W]")
+  local literal = words:lower():gsub("%p", "%%%0")
+  return text:lower():find("%f[%w\128-\255]" .. literal .. "%f[^%w\128-\255]")
 end
 
 -- The character ----------------------------------------------------------------------------------
@@ -57,8 +58,7 @@ local function condition()
   return state.health <= options.health / 3 and " You are badly wounded." or ""
 end
 
---- Tells the player and the model. The model hears no numbers: its text seldom changes, and so is
---- seldom read again.
+--- Tells the player, and the model, which has no use for numbers.
 local function show()
   local panel = {
     { label = "Health", value = math.min(state.health, options.health), max = options.health },
@@ -69,8 +69,8 @@ local function show()
   tw.set_panel(panel)
 
   local carried = #state.items > 0 and table.concat(state.items, ", ") or "nothing"
-  local sheet = ("You carry: %s.%s\n\n"):format(carried, condition())
-  tw.set_lore("character", { content = sheet, constant = true })
+  local sheet = ("You carry: %s.%s"):format(carried, condition())
+  tw.set_lore("character", { content = sheet, constant = true, depth = 3 })
 end
 
 show()
@@ -139,15 +139,24 @@ end
 
 local SECOND_PERSON = { my = "your", me = "you", myself = "yourself", I = "you", i = "you" }
 local TAKING = set_of("take grab get steal buy collect pocket")
-local NOT_ITEMS = set_of("breath look step seat rest nap break path road stairs cover aim turn")
-local ENDS_AN_ITEM = set_of("from and off out to with in into on up down back away for at over")
 local GIVING_UP = set_of("drop give throw leave sell eat drink")
 local HEALING = set_of("rest sleep eat drink bandage")
 local HARMLESS = set_of([[
-  look examine inspect read listen smell wait think say ask tell talk speak greet knock go walk
-  sit stand check buy sell give drop rest sleep eat drink bandage
+  look examine inspect read listen smell wait think say ask tell talk speak greet knock sit stand
+  go check buy sell give drop rest sleep bandage
 ]])
-local ARTICLES = set_of("a an the some your his her")
+local RISKY = set_of([[
+  attack fight kill stab slash strike hit punch kick shoot wrestle charge climb jump leap dive swim
+  sneak steal rob dodge flee escape disarm
+]])
+
+local ARTICLES = set_of("a an the some your his her their")
+local ENDS_A_THING = set_of([[
+  from and then off out to with in into on up down back away for at over
+]])
+local NOT_THINGS = set_of([[
+  breath look step seat rest nap break path road stairs lead risk chance swing shot bow by turn
+]])
 
 --- "I try to draw my knife." becomes "draw your knife".
 local function deed_in(action)
@@ -156,25 +165,32 @@ local function deed_in(action)
   return (deed:gsub("[%a']+", SECOND_PERSON))
 end
 
---- "take the old rope from the well" takes "old rope".
-local function thing_taken(deed)
-  local words = {}
-  for word in deed:lower():gsub("^%S+", ""):gsub(",", " and "):gmatch("%S+") do
-    if ENDS_AN_ITEM[word] then break end
-    if NOT_ITEMS[word] then return nil end
-    if not ARTICLES[word] then table.insert(words, word) end
+--- "take the old rope from the well" is about "old rope". Also says whether an article led it.
+local function thing_in(deed)
+  local words, has_article = {}, false
+  for word in deed:lower():gsub("^%S+", ""):gsub("[,;]", " and "):gmatch("%S+") do
+    if ENDS_A_THING[word] then break end
+    if NOT_THINGS[word] or (ARTICLES[word] and #words > 0) then return nil end
+    if ARTICLES[word] then has_article = true else table.insert(words, word) end
   end
-  return #words > 0 and #words <= 4 and table.concat(words, " ") or nil
+  if #words > 0 and #words <= 4 then return table.concat(words, " "), has_article end
 end
 
 local function carry_out(verb, deed)
-  local taken, index = TAKING[verb] and thing_taken(deed), item_named_in(deed)
-  if taken then
-    gain(taken)
-  elseif GIVING_UP[verb] and index then
+  local thing, has_article = thing_in(deed)
+  local index = thing and item_named_in(thing)
+  -- "take rope" will do, but not "get closer".
+  if thing and thing ~= "it" and TAKING[verb] and (has_article or verb ~= "get") then
+    gain(thing)
+  elseif index and GIVING_UP[verb] then
     table.remove(state.items, index)
   end
   if HEALING[verb] then state.health = math.min(options.health, state.health + tw.roll("d4")) end
+end
+
+--- The model is asked only about what the verb leaves open. With no answer, the dice decide.
+local function is_risky(verb, deed)
+  return RISKY[verb] or (not HARMLESS[verb] and risk_of(deed) ~= "easy")
 end
 
 --- Whether it worked, and the sentence that says so.
@@ -197,7 +213,7 @@ end
 local script = {}
 
 function script.inmod()
-  if not kobold.story[0] then kobold.settings.adventure = true end
+  if not kobold.story[0] and not tw.is_request then kobold.settings.adventure = true end
   local action = kobold.submission:match("^\n\n> ([^\n]+)\n$")
   if not action then return end
   if state.health <= 0 then
@@ -208,7 +224,7 @@ function script.inmod()
   local deed, succeeded = deed_in(action), true
   -- What does not begin with a word is speech.
   local verb = deed:match("^%a+")
-  if verb and not HARMLESS[verb] and risk_of(deed) == "risky" then
+  if verb and is_risky(verb, deed) then
     local outcome
     succeeded, outcome = roll_for(deed)
     -- The model carries on from the outcome, which even a small one cannot overlook.

@@ -26,7 +26,7 @@ def health(run):
 
 
 def test_a_risky_action_is_rolled_for_and_the_model_is_told_the_outcome(play):
-    run = play(*act("I try to climb my rope.", "risky") * 8, "--option", "health=100")
+    run = play(*act("I try to climb my rope.") * 8, "--option", "health=100")
     outcomes = [line.rpartition("\\n")[2] for line in run.lines("submitted")[1:]]
     rolls = re.findall(r'roll = "(\d+) against 10: (\w+)', "".join(run.lines("state")))
     assert {(int(total) >= 10, verdict) for total, verdict in rolls} == {
@@ -64,12 +64,31 @@ def test_what_is_taken_found_and_dropped_comes_back_with_undo(play):
     ]
 
 
+def test_the_model_judges_what_the_verb_leaves_open(play):
+    run = play(*act("cross the burning bridge", "risky"))
+    assert "You try to cross the burning bridge" in run.lines("submitted")[1]
+
+
+def test_figures_of_speech_change_nothing_that_is_carried(play):
+    actions = [
+        *("leave the cave with my torch", "give the goblin a stab with my knife", "get closer"),
+        *("take the goblin by surprise", "take a swing at the goblin", "take it"),
+    ]
+    run = play(*(word for action in actions for word in act(action, "easy")))
+    assert len(run.lines("state")) == 1
+
+
+def test_an_item_with_accents_can_be_dropped(play):
+    run = play("--option", "gear=épée", *act("drop the épée"))
+    assert "items = {}" in run.lines("state")[-1]
+
+
 def test_only_the_dice_can_kill(play):
     run = play("--reply", " You trip and you die. Sad.")
     assert run.lines("reply")[0].startswith('" You trip and you ')
     assert "you die" not in run.lines("reply")[0]
 
-    run = play("--option", "health=1", "--option", "difficulty=harsh", *act("leap", "risky") * 9)
+    run = play("--option", "health=1", "--option", "difficulty=harsh", *act("leap") * 9)
     assert health(run) == [1] * (len(health(run)) - 1) + [0]
     assert "it costs you your life" in run.output
     assert run.lines("submitted")[-1].endswith('The dead can do nothing."')

@@ -75,6 +75,14 @@ def test_a_userscript_that_overruns_does_not_take_the_corescript_with_it(with_co
     assert notice.startswith("script1.lua:2: genmod ran for more than 1 s")
 
 
+def test_a_corescript_cannot_loop_on_its_userscripts_time(with_core):
+    core = script(inmod="while true do koboldcore.userscripts[1].inmod() end")
+    slow = script(inmod="local began = os.clock(); while os.clock() < began + 0.1 do end")
+    writer = with_core(core, slow, settings={"script_hook_seconds": 2})
+    writer.submit("Go")
+    assert writer.notices[0].startswith("default.lua:2: inmod ran for more than 2 s")
+
+
 def test_when_a_corescript_fails_the_rest_run_once_in_the_usual_order(with_core):
     core = script(inmod="koboldcore.userscripts[1].inmod(); error('no')")
     writer = with_core(core, marking("1"), marking("2"), marking("3"))

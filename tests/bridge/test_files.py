@@ -39,6 +39,13 @@ def test_a_hook_that_fails_leaves_the_config_as_it_was(with_scripts, tmp_path):
     assert (len(writer.notices), (tmp_path / "script1.lua.conf").read_text()) == (1, "Precious")
 
 
+def test_a_config_that_the_writer_saves_in_mid_turn_is_kept(with_scripts, tmp_path):
+    writer = with_scripts(script("f = kobold.get_config_file()", outmod="f:write('Script')"))
+    writer.model.before_step = lambda: (tmp_path / "script1.lua.conf").write_text("Mine")
+    writer.submit("Go")
+    assert (tmp_path / "script1.lua.conf").read_text() == "Mine"
+
+
 def test_a_config_as_windows_saves_it(with_scripts, printed, tmp_path):
     config = tmp_path / "script1.lua.conf"
     config.write_text("return 'é'\r\n", encoding="utf-8-sig")

@@ -57,12 +57,21 @@ def test_chunks_deleted_while_iterating_come_back_with_one_undo(with_scripts):
     assert writer.texts == ["A", "", " B", "", " C", "~~~~"]
 
 
+def test_edits_are_undone_with_the_reply_after_a_retry_and_a_pick(with_scripts):
+    writer = with_scripts(script(outmod="kobold.story[0].content = kobold.story[0].content .. '!'"))
+    writer.submit("Go")
+    writer.retry()
+    writer.session.pick(writer.path[1].alternatives[0])
+    writer.session.undo()
+    assert writer.texts == ["Go"]
+
+
 @pytest.mark.parametrize(
     ("write", "context"),
     [
         ("kobold.story[0].content = 'Run'", "Run~~~"),
         ("kobold.worldinfo[1].constant = true", "Lore. Go~~~"),
-        ("kobold.worldinfo[1].key = 'x, go'", "Lore. Go~~~"),
+        ("kobold.worldinfo[1].key = 'x, go'", "Lore.\n\nGo~~~"),
         ("kobold.settings.tknmax = 5", "o~~~"),
         ("kobold.authorsnote = 'N'; kobold.authorsnotetemplate = '<|>!'", " N!Go~~~"),
     ],

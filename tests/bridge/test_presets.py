@@ -339,7 +339,7 @@ class TestLocationScanner:
         assert (writer.session.work.settings, writer.notices) == (settings, [])
 
     def test_a_scan_follows_each_multiple_that_is_reached_or_passed(self, with_places):
-        writer = with_places("n_wait = 3")
+        writer = with_places("n_wait = 3", sampler_full_determinism=True)
         writer.submit("Two.")
         self.play(writer, "Four.")
         self.play(writer, "Six.")

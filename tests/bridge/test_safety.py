@@ -48,17 +48,19 @@ def fail_and_go_on(writer):
         (in_genmod("kobold.logits[1][0] = 1"), ":2: kobold.logits[1] has no column 0"),
         (in_genmod("kobold.logits[1][1025] = 1"), ":2: kobold.logits[1] has no column 1025"),
         (in_genmod("tw.ban({ 5, 1024 })"), ":2: the first argument must hold token ids from 0 to"),
+        (in_genmod("kobold:encode('a')"), ":2: call it with a dot, as in kobold.encode()"),
+        (in_genmod("kobold.logits[5] = 1"), ":1: kobold.logits has a row for each candidate"),
         (in_genmod("kobold.encode(print)"), ":2: a function cannot be used here"),
         (script(inmod="kobold.submission = ''"), ":2: kobold.submission cannot be empty"),
         # What shows only once the hook has returned is laid at its first line.
         (in_genmod("kobold.logits[1] = { 1 }"), ":1: kobold.logits[1][2] must be a number"),
-        (in_genmod("kobold.generated[1][1] = 5"), ":1: kobold.generated[1] must stay an array of"),
+        (in_genmod("kobold.generated[1][1] = 5"), ":1: when genmod returned, kobold.generated[1]"),
         (
             in_genmod("local g = kobold.generated[1]; g[1] = g[1] and 1024"),
-            ":1: kobold.generated[1] must hold token ids from 0 to 1023",
+            ":1: when genmod returned, kobold.generated[1] must hold token ids from 0 to 1023",
         ),
         (in_genmod("kobold.generated[1] = kobold.generated"), ":1: this value is too large, or"),
-        (script(outmod="kobold.outputs[1] = 3"), ":1: kobold.outputs[1] must be a string"),
+        (script(outmod="kobold.outputs[1] = 3"), ":1: when outmod returned, kobold.outputs[1]"),
         (in_genmod("state.a = { b = print }"), ":1: talewright.state.a.b is a function"),
         (in_genmod("state.me = state"), ":1: talewright.state contains itself"),
         (in_genmod("state.a = ('x'):rep(1 << 21)"), ":1: its state, panel and lore exceed 1 MB"),
@@ -121,7 +123,7 @@ def test_a_script_cannot_fill_the_servers_memory_with_writes(with_scripts):
     writer = with_scripts(script(inmod=code), SOUND)
     for _ in range(20):
         writer.session.add_entry(Entry())
-    assert "it has written more than 32 MB in one turn" in fail_and_go_on(writer)
+    assert "it has written over 32,000,000 characters" in fail_and_go_on(writer)
 
 
 def test_a_failed_script_loses_its_writes_of_that_turn_and_no_other_does(with_scripts):
@@ -151,6 +153,74 @@ def test_a_failed_script_loses_its_writes_of_that_turn_and_no_other_does(with_sc
     )
     assert not work.story.entry(1).constant
     assert [work.story.passages.script_data(one.id) for one in writer.path] == ["{}", "{}"]
+
+
+@pytest.mark.parametrize("write", ["''", "kobold.memory .. '+'"])
+@pytest.mark.parametrize("failing_hook", ["genmod", "outmod"])
+def test_putting_back_what_a_failed_script_left_puts_back_nothing(
+    with_scripts, write, failing_hook
+):
+    hooks = {
+        "inmod": f"kept, kobold.memory = kobold.memory, {write}",
+        "outmod": "kobold.memory = kept",
+    }
+    writer = with_scripts(script(**hooks), script(**hooks | {failing_hook: "error()"}))
+    writer.set(memory="Precious")
+    writer.submit("Go")
+    assert writer.session.work.settings.memory == "Precious"
+
+
+def test_what_a_failed_script_made_of_the_submission_is_taken_back(with_scripts):
+    writer = with_scripts(script(inmod="kobold.submission = 'Other'", genmod="error()"))
+    writer.submit("Mine")
+    assert writer.texts == ["Mine", "~~~~"]
+
+
+def test_the_writers_own_words_stay_among_the_revisions(with_scripts):
+    writer = with_scripts(script(inmod="kobold.submission = 'Other'"))
+    writer.submit("Mine")
+    revisions = writer.session.work.story.passages.revisions(writer.path[0].id)
+    assert (writer.texts[0], [one.text for one in revisions]) == ("Other", ["Other", "Mine"])
+
+
+def test_the_question_of_a_script_that_fails_in_its_own_turn_is_not_stored(with_scripts):
+    writer = with_scripts(
+        script(
+            inmod="if kobold.feedback then kobold.submission = 'Where?' end",
+            outmod="assert(not kobold.feedback); kobold.restart_generation()",
+        )
+    )
+    writer.done(writer.submit("Go").generation + 1)
+    assert writer.texts == ["Go", "~~~~"]
+
+
+def test_lengths_that_a_failure_has_left_without_room_are_not_stored(with_scripts):
+    wider = script(inmod="kobold.settings.tknmax = 9000", outmod="error()")
+    longer = script(inmod="kobold.settings.genamt = 3000; kobold.halt_generation()")
+    writer = with_scripts(longer, wider)
+    writer.submit("Go")
+    assert writer.session.work.settings.max_length == 4
+
+
+def test_a_script_that_stop_cuts_off_keeps_what_it_made_of_the_submission(with_scripts, printed):
+    inmod = "print(state.hurt); state.hurt = true; kobold.submission = kobold.submission .. '!'"
+    writer = with_scripts(modern(inmod=inmod, outmod="while kobold.memory == '' do end"))
+    writer.model.before_step = writer.session.abort
+    writer.submit("Go")
+    writer.model.before_step = lambda: None
+    writer.set(memory="Go on.")
+    writer.submit()
+    assert (writer.texts[0], printed()) == ("Go!", ["nil", "true"])
+
+
+def test_a_failure_logs_the_calls_that_led_to_it(with_scripts, printed):
+    with_scripts(script("local function fail() error() end", inmod="fail()")).submit("Go")
+    assert printed() == ["Called through script1.lua:1, from script1.lua:2."]
+
+
+def test_a_hook_that_will_never_be_called_draws_a_warning(with_scripts, printed):
+    with_scripts(script(stop=""), script(outMod="")).submit("Go")
+    assert [line[:20] for line in printed()] == ["Its stop and commit ", "It returns none of t"]
 
 
 def test_a_script_whose_process_dies_is_disabled(with_scripts):

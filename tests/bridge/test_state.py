@@ -70,7 +70,7 @@ def test_each_candidate_brings_its_own_state(player):
     assert trail(player) == "io(a)"
     player.session.pick(player.path[-1].alternatives[1])
     player.set(n=1)
-    say(player, "d", "")
+    say(player, "d", "On")
     assert trail(player) == "io(c)io(d)"
 
 
@@ -151,7 +151,7 @@ def test_a_scripts_lore_fires_like_any_and_follows_the_branch(with_scripts, prin
     writer = with_scripts(modern(inmod=inmod, commit=commit))
     writer.submit("A fox")
     assert writer.submit().lore == []
-    assert writer.model.contexts[-1].startswith("Red. A fox")
+    assert writer.model.contexts[-1].startswith("Red.\n\nA fox")
     writer.session.undo()
     writer.session.undo()
     writer.submit()
@@ -168,7 +168,15 @@ def test_lore_that_a_script_makes_and_removes_in_mid_reply(with_scripts):
     writer = with_scripts(modern(genmod=genmod), settings={"max_length": 5})
     writer.model.will_write(" fox| a| b| c| d")
     assert writer.submit("Go").error is None
-    assert writer.model.contexts[-3:] == ["Red. Go fox a", "Red. Go fox a b", "Go fox a b c"]
+    assert writer.model.contexts[-3:] == ["Red.\n\nGo fox a", "Red.\n\nGo fox a b", "Go fox a b c"]
+
+
+def test_a_scripts_entries_keep_their_order_once_stored(with_scripts):
+    inmod = "for _, name in ipairs { 'Z', 'A' } do tw.set_lore(name, entry(name)) end"
+    top = "function entry(name) return { content = name, constant = true } end"
+    writer = with_scripts(modern(top, inmod=inmod))
+    writer.submit("Go")
+    assert writer.retry().evaluated_tokens == 1
 
 
 def test_the_panel_shows_as_soon_as_the_script_loads(with_scripts):
@@ -198,8 +206,8 @@ def test_a_wrong_panel_or_entry_says_what_is_wrong(with_scripts, printed):
     ]
     with_scripts(modern("".join(map(attempt, calls)))).submit("Go")
     assert printed() == [
-        "the panel must be an array of at most 200",
-        "item 1 of the panel: html: Extra inputs are not permitted.",
+        "the panel must be an array of tables, as in { { ... }, { ... } }",
+        "item 1 of the panel has no field 'html'. It has label, value, max, list",
         "item 1 of the panel: An item with a max needs a number as its value.",
         "item 1 of the panel: value: Should be a short string or a finite number.",
         "the entry 'x': keys: Input should be a valid list.",

@@ -90,7 +90,8 @@ def test_each_function_says_where_it_belongs(with_scripts, printed):
     with_scripts(modern(attempt("tw.ask('?')"), inmod="".join(map(attempt, calls)))).submit("Go")
     assert printed() == [
         "talewright.ask only works in a hook",
-        *["this function only works in genmod"] * 2,
+        "talewright.top only works in genmod",
+        "talewright.ban only works in genmod",
         "talewright.halt only works in stop",
         "talewright.options only works at the top level of the script",
         "dice are written as in d20 or 2d6+1, and at most 1000 at once",
@@ -121,7 +122,7 @@ def test_dice_roll_the_same_at_the_same_point(with_scripts, printed):
     writer.submit("On")
     first, second, retried, again = (printed()[start : start + 3] for start in range(0, 12, 3))
     assert len({*first, *second}) == 6
-    assert (retried[1:], again) == (second[1:], second)
+    assert retried == again == second
 
 
 def test_a_question_is_answered_in_a_slot_of_its_own(with_scripts, printed):
@@ -158,6 +159,24 @@ def test_a_question_with_a_schema_is_answered_with_a_table(with_scripts, printed
     writer.submit("Go")
     assert printed()[0] == '{a = { "é", 1.5, true },z = -3}'
     assert printed()[1].startswith("The schema cannot be used")
+
+
+def test_a_deep_schema_costs_no_more_than_its_size(with_scripts, printed):
+    code = """
+        local schema = { const = 1 }
+        for _ = 1, 16 do
+          schema = { type = "object", required = { "a", "a", "a" }, properties = { a = schema } }
+        end
+        print(tw.ask("?", { schema = schema, max_tokens = 1 }))
+    """
+    with_scripts(modern(inmod=code)).submit("Go")
+    assert printed() == ["nil\tlength"]
+
+
+def test_a_row_that_the_script_replaced_stays_the_row(with_scripts):
+    code = "local row = table.move(kobold.logits[1], 1, 1024, 1, {}); kobold.logits[1] = row; "
+    writer = with_scripts(modern(genmod=code + "tw.ban(126); row[89] = 9"))
+    assert writer.submit("Go").sequences[0].text == "XXXX"
 
 
 def test_questions_have_a_budget_each_turn(with_scripts, printed):

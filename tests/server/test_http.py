@@ -46,8 +46,8 @@ def test_the_story_routes(api, writer):
     assert api("GET", "/story/end")[0] == 510
     writer.model.will_write(["a", END])
     writer.submit("Go")
-    writer.submit()
     writer.session.edit(writer.path[1].id, "")
+    writer.submit()
     chunks = [{"num": 0, "text": "Go"}, {"num": 2, "text": "a"}]
     assert api("GET", "/story/") == (200, {"results": chunks})
     assert api("GET", "/story/nums") == (200, {"results": [0, 2]})

@@ -101,6 +101,15 @@ OPTIONS = """o = tw.options {
 }"""
 
 
+def test_an_option_too_large_for_an_integer_is_a_float(author):
+    source = modern(
+        "o = tw.options { { name = 'n', default = 1e20 } }",
+        outmod="kobold.outputs[1] = tostring(o.n)",
+    )
+    write(author, "game", source)
+    assert reply(author) == "1e+20"
+
+
 def test_options_are_declared_checked_and_kept(author, open_session):
     source = modern(OPTIONS, outmod="kobold.outputs[1] = o.on and o.mark:rep(o.times)")
     scripts, id_ = author.session.scripts, write(author, "game", source)

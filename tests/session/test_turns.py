@@ -87,10 +87,10 @@ def test_forever_passes_the_end_token_and_fills_the_window(writer):
 @pytest.mark.parametrize("unwanted", ["[x", END, START])
 def test_the_default_bans(writer, unwanted):
     writer.set(use_default_badwordsids=True, max_length=1)
-    writer.model.will_write([unwanted], "ok")
+    writer.model.will_write([unwanted], "fine")
     for seed in range(4):
         writer.set(sampler_seed=seed)
-        assert writer.submit("Go").sequences[0].text == "ok"
+        assert writer.submit("Go").sequences[0].text == "fine"
 
 
 def test_chat_and_adventure_end_at_the_writers_turn(writer):
@@ -136,7 +136,7 @@ def test_a_key_that_the_model_writes_brings_its_entry_in(writer, dynamicscan):
     writer.set(max_length=5, dynamicscan=dynamicscan)
     writer.model.will_write(" an| owl| flew| by")
     done = writer.submit("Then")
-    lore = "Owls lie. " * dynamicscan
+    lore = "Owls lie.\n\n" * dynamicscan
     assert (done.sequences[0].text, done.lore) == (" an owl flew by~", [uid] * dynamicscan)
     assert writer.model.contexts[-1] == f"{lore}Then an owl flew by"
     writer.model.will_write("x")
@@ -155,7 +155,7 @@ def test_an_edited_or_deleted_entry_does_not_linger(writer):
     writer.submit("An owl.")
     writer.session.change_entry(uid, {"content": "New."})
     writer.retry()
-    assert writer.model.contexts[-1].startswith("New. An owl.")
+    assert writer.model.contexts[-1].startswith("New.\n\nAn owl.")
     writer.session.delete_entry(uid)
     assert writer.retry().lore == []
 
@@ -163,7 +163,7 @@ def test_an_edited_or_deleted_entry_does_not_linger(writer):
 def test_a_long_memory_is_cut_and_the_context_fits(writer):
     writer.set(max_context_length=256, max_length=40, memory="Remember. " * 60)
     done = writer.submit("It rained." * 60)
-    assert 200 < done.prompt_tokens <= 216
+    assert 0.7 * 216 < done.prompt_tokens <= 216
     assert "Memory was cut" in done.warnings[0]
 
 

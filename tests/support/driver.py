@@ -21,7 +21,8 @@ class Driver:
         self._queue = queue.Queue()
         self.session.listen(self.events.append)
         self.session.listen(self._queue.put)
-        self.set(**settings or {})
+        # A scripted model would take reading ahead for a turn.
+        self.set(**{"read_ahead": False, **(settings or {})})
         self.session.start()
         if not is_source:
             self.wait_for(ModelChanged)

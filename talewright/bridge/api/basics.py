@@ -24,8 +24,10 @@ _MODEL_TYPES = {
 def get(call: Call, member: str) -> object:
     scene, model = call.scene, call.caller.question_cache.model.name
     match member:
-        case "submission" | "feedback":
-            return getattr(scene, member)
+        case "submission":
+            return scene.submission
+        case "feedback":
+            return scene.occasion.feedback
         case "model" | "custmodpth":
             return model
         case "is_custommodel":
@@ -50,7 +52,7 @@ def put(call: Call, member: str, value: object) -> None:
         call.scene.set_setting(call.script, _SETTINGS[member], text, regenerate=True)
     elif call.frame.hook != "inmod":
         raise ScriptError("kobold.submission can only be set in inmod")
-    elif not text.strip(" ") and call.scene.opens_story:
+    elif not text.strip(" ") and call.scene.occasion.opens_story:
         raise ScriptError("kobold.submission cannot be empty while the story is")
     else:
         call.scene.set_flow(call.script, "submission", text)

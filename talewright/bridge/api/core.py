@@ -1,5 +1,6 @@
 """`koboldcore`: a corescript's calls of the userscripts."""
 
+from contextlib import nullcontext
 from typing import Any
 
 from talewright.bridge.api.files import store_configs
@@ -22,6 +23,7 @@ def run(call: Call, number: int, hook: str, written: dict[str, Any]) -> dict[str
     store_configs(call)
     script = call.caller.userscripts[number - 1]
     if hook in script.hooks:
-        with call.deadline.paused():
+        # Calling one again and again is the corescript's own doing, and on its own time.
+        with nullcontext() if script in call.frame.called else call.deadline.paused():
             call.caller.call(script, call.frame)
     return call.caller.lend(call.script, call.frame)

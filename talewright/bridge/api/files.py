@@ -13,10 +13,13 @@ from talewright.bridge.sources import (
 )
 from talewright.bridge.values import lua_bytes
 
+MAX_WATCHED_FILES = 1000
+
 
 def module(call: Call, name: str) -> dict[str, object]:
     for relative, path in module_files(name, call.script.own_modules):
-        call.script.depend_on(path)
+        if call.script.dependencies < MAX_WATCHED_FILES:
+            call.script.depend_on(path)
         if path.is_file():
             return {"name": relative, "text": read_code(path)}
     raise ScriptError(
@@ -51,13 +54,16 @@ def store_configs(call: Call) -> None:
     """Once the hook has returned. A folder that cannot be written is no fault of the script's."""
     while call.configs:
         owner, data = call.configs.popitem()
+        if call.script.has_changed(owner.config_path):
+            message = f"{owner.config_path.name} was changed meanwhile, so that version is kept."
+            call.script.journal.print("warning", message)
+            continue
         try:
             write_file(owner.config_path, data)
         except ScriptError as error:
             call.script.journal.print("warning", f"{error}.")
-        # Only the writer's changes are a reason to reload.
         for script in (call.script, owner):
-            script.depend_on(owner.config_path)
+            script.accept_change(owner.config_path)
 
 
 def _owner(call: Call, number: int) -> Script:

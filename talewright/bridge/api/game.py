@@ -18,8 +18,8 @@ def state(call: Call) -> object:
     return from_json(call.scene.data_of(call.script).state)
 
 
-def is_retry(call: Call) -> bool:
-    return call.scene.is_retry
+def occasion(call: Call, name: str) -> object:
+    return getattr(call.scene.occasion, name)
 
 
 def set_panel(call: Call, items: object) -> None:
@@ -33,6 +33,8 @@ def set_lore(call: Call, key: object, entry: object) -> None:
     if entry is None:
         lore.pop(name, None)
     else:
+        if name not in lore and len(lore) >= MAX_LIST_LENGTH:
+            raise ScriptError(f"a script can have at most {MAX_LIST_LENGTH} entries of its own")
         lore[name] = as_shape(ScriptLore, entry, f"the entry '{name}'")
     call.scene.change_data(call.script, lore=lore)
 
@@ -63,10 +65,12 @@ def roll(call: Call, notation: object) -> int:
 
 
 def random_for(call: Call) -> Random:
-    """Seeded from the point in the story and the text that the hook is about."""
+    """Seeded from the point in the story, and for commit from the reply too."""
     scene, hook = call.scene, call.frame.hook
     if hook not in call.account.dice:
-        subject = {"inmod": (scene.submission,), "commit": call.frame.arguments[:1]}.get(hook)
-        point = scene.story_id, len(scene.stored_chunks), scene.stored_chunks[-1:]
+        # On a retry, inmod finds its submission in the story, where it was not the first time.
+        count = len(scene.stored_chunks) - (hook == "inmod" and scene.occasion.repeats_submission)
+        point = scene.story_id, count, scene.stored_chunks[max(0, count - 1) : count]
+        subject = call.frame.arguments[:1] if hook == "commit" else ()
         call.account.dice[hook] = Random(ascii((call.script.key, hook, point, subject)))
     return call.account.dice[hook]

@@ -18,7 +18,7 @@ from talewright.modeling.gen_state import FinishReason, GenState, SequenceState
 from talewright.modeling.grammar import Grammar
 from talewright.modeling.samplers import SamplerSettings
 from talewright.modeling.stoppers import CoreStopper, StopSequenceStopper
-from talewright.story.planner import MAX_CHARS_PER_TOKEN
+from talewright.story.planners.brief import MAX_CHARS_PER_TOKEN
 from talewright.validation import Phrase
 
 _HOLD_SCHEMAS_BY_NAME = ("properties", "patternProperties", "$defs", "definitions")
@@ -51,9 +51,12 @@ def ask(call: Call, prompt: object, given: object) -> dict[str, object]:
     encode = _encode_raw if options.raw else _encode_question
     if len(text) > window * MAX_CHARS_PER_TOKEN or len(context := encode(call, text)) >= window:
         return {"problem": "too_long"}
-    began = time.monotonic()
+    began, schema = time.monotonic(), options.json_schema
+    grammar = (
+        None if schema is None else Grammar.from_json_schema(_as_json(schema), scene.tokenizer)
+    )
     with call.deadline.paused():
-        reply = _reply(call, context, options, max_tokens, window)
+        reply = _reply(call, context, options, grammar, max_tokens)
     call.script.journal.add_time("ask", time.monotonic() - began)
     account.answer_tokens += len(reply.tokens)
 
@@ -74,16 +77,15 @@ def _encode_question(call: Call, text: str) -> list[int]:
 
 
 def _reply(
-    call: Call, context: list[int], options: _Options, max_tokens: int, window: int
+    call: Call, context: list[int], options: _Options, grammar: Grammar | None, max_tokens: int
 ) -> SequenceState:
     tokenizer, cache = call.scene.tokenizer, call.caller.question_cache
     if call.scene.settings.sampler_full_determinism:
         cache = ContextCache(cache.model)
     sampling = SamplerSettings(temperature=options.temperature, rep_pen=1.0)
     seed = random_for(call).getrandbits(53)
-    state = GenState(tokenizer, sampling, max_tokens, window, seed, abort=call.caller.abort)
-    if options.json_schema is not None:
-        state.grammar = Grammar.from_json_schema(_as_json(options.json_schema), tokenizer)
+    window, abort = call.scene.window(call.scene.settings), call.caller.abort
+    state = GenState(tokenizer, sampling, max_tokens, window, seed, abort=abort, grammar=grammar)
     stoppers = [StopSequenceStopper([] if state.grammar else options.stop), CoreStopper()]
     for _ in generate(state, cache, lambda _: context, stoppers):
         pass
@@ -103,7 +105,8 @@ def _as_json(schema: Any) -> Any:
         elif keyword in _HOLD_SCHEMAS_BY_NAME and isinstance(inner or {}, dict):
             required = schema.get("required")
             first = required if isinstance(required, list) else []
-            names = [name for name in first if name in list(inner)] + sorted(inner, key=str)
+            known = [name for name in first if isinstance(name, str) and name in inner]
+            names = dict.fromkeys([*known, *sorted(inner, key=str)])
             result[keyword] = {name: _as_json(inner[name]) for name in names}
     if "properties" in result:
         result.setdefault("additionalProperties", False)

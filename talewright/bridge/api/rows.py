@@ -12,14 +12,14 @@ MAX_TOP = 1000
 
 
 def has_ended(call: Call, candidate: object) -> bool:
-    call.require_hook("genmod", "this function")
+    call.require_hook("genmod", "talewright.has_ended")
     return (
         as_whole(candidate, "the candidate", 1, call.frame.candidates) - 1 not in call.frame.running
     )
 
 
 def top(call: Call, count: object, candidate: object) -> list[dict[str, object]]:
-    [row] = _rows(call, 1 if candidate is None else candidate)
+    [row] = _rows(call, "top", 1 if candidate is None else candidate)
     wanted = min(as_whole(count, "the number of tokens", 1, MAX_TOP), row.size)
     # As the samplers do, this takes NaN for impossible.
     finite = np.minimum(np.fmax(row, -MAX_LOGIT), MAX_LOGIT)
@@ -40,8 +40,12 @@ def top(call: Call, count: object, candidate: object) -> list[dict[str, object]]
     ]
 
 
+def ban(call: Call, ids: object, candidate: object) -> None:
+    _rows(call, "ban", candidate)[:, _columns(call, ids)] = -np.inf
+
+
 def bias(call: Call, ids: object, amount: object, candidate: object) -> None:
-    rows, columns = _rows(call, candidate), _columns(call, ids)
+    rows, columns = _rows(call, "bias", candidate), _columns(call, ids)
     if isinstance(amount, bool) or not isinstance(amount, int | float):
         raise ScriptError("the amount of a bias must be a number")
     with np.errstate(all="ignore"):
@@ -49,14 +53,14 @@ def bias(call: Call, ids: object, amount: object, candidate: object) -> None:
 
 
 def allow_only(call: Call, ids: object, candidate: object) -> None:
-    rows, columns = _rows(call, candidate), _columns(call, ids)
+    rows, columns = _rows(call, "allow_only", candidate), _columns(call, ids)
     kept = rows[:, columns]
     rows[:] = -np.inf
     rows[:, columns] = kept
 
 
-def _rows(call: Call, candidate: object) -> Logits:
-    call.require_hook("genmod", "this function")
+def _rows(call: Call, function: str, candidate: object) -> Logits:
+    call.require_hook("genmod", f"talewright.{function}")
     rows = call.script.process.logits[: call.frame.candidates]
     if candidate is None:
         return rows

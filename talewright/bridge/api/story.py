@@ -6,9 +6,9 @@ from talewright.bridge.call import Call
 from talewright.bridge.checks import as_shape, as_text
 from talewright.bridge.errors import ScriptError
 from talewright.bridge.scene import Scene
+from talewright.story.activation import Scan
 from talewright.story.keys import parse_keys
 from talewright.story.lore import Lorebook
-from talewright.story.planner import Scan
 from talewright.validation import MAX_PHRASE_CHARS, Validated
 
 _KEY_FIELDS = {"key": "keys", "keysecondary": "secondary_keys"}
@@ -48,7 +48,8 @@ def entry(call: Call, uid: int) -> dict[str, object] | None:
     fields = scene.entry(uid).model_dump()
     for name, field in _KEY_FIELDS.items():
         keys = fields.pop(field)
-        fields[name] = scene.key_spellings.get(tuple(keys), ", ".join(keys))
+        spelling = scene.key_spellings.get((uid, field), "")
+        fields[name] = spelling if keys and parse_keys(spelling) == keys else ", ".join(keys)
     return {**fields, "uid": uid, "num": scene.entry_positions[uid]}
 
 
@@ -64,14 +65,10 @@ def set_entry(call: Call, uid: int, name: str, value: object) -> None:
 
 
 def _keys(scene: Scene, uid: int, field: str, text: str) -> list[str]:
+    scene.key_spellings[uid, field] = text[:MAX_PHRASE_CHARS]
     stored: list[str] = getattr(scene.stored_lore.entries[uid], field)
     # A key may itself hold a comma, and must survive being read and put back.
-    if text == ", ".join(stored):
-        return stored
-    keys = parse_keys(text)
-    if keys and len(text) <= MAX_PHRASE_CHARS:
-        scene.key_spellings[tuple(keys)] = text
-    return keys
+    return stored if text == ", ".join(stored) else parse_keys(text)
 
 
 def folder_uids(call: Call, _: None) -> list[int]:

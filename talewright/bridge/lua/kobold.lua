@@ -60,8 +60,12 @@ local kobold = object.new("kobold", members)
 
 function kobold.encode(text) return server.ask("basics.encode", text) end
 function kobold.decode(tokens) return server.guarded(host.decode, tokens) end
-function kobold.halt_generation() server.ask("basics.halt") end
 function kobold.restart_generation(candidate) server.ask("basics.restart", candidate) end
 function kobold.get_config_file(clear) return files.open_config(0, clear) end
+
+object.with_dot_calls("kobold", kobold)
+
+-- It takes no argument, so a script may well have called it with a colon.
+function kobold.halt_generation() server.ask("basics.halt") end
 
 return kobold

@@ -105,13 +105,23 @@ end
 --- Writes what the script has changed to shared memory.
 function logits.save()
   if not shown then return end
+  for key, value in next, shown do
+    if type(value) == "number" and not originals[key] then
+      place.fail("kobold.logits has a row for each candidate: write kobold.logits[1][%s]", key)
+    end
+  end
   for number = 1, #originals do save_row(number, shown[number], server.frame.logits_cols) end
 end
 
 --- Shows what the server has changed in shared memory, in the rows that the script already holds.
 function logits.refresh()
   if not shown then return end
-  for number, row in ipairs(originals) do shown[number] = fill(row, number) end
+  for number, original in ipairs(originals) do
+    local row = shown[number]
+    fill(original, number)
+    -- A plain table that the script put there stays the row, so that later writes to it count.
+    shown[number] = metatable_of[row] and original or table.move(original, 1, #original, 1, row)
+  end
 end
 
 --- A row that the script keeps stays as it is.

@@ -53,6 +53,17 @@ function object.new(name, members, elements)
   })
 end
 
+--- Has the functions of `api` say so when they are called with a colon.
+function object.with_dot_calls(name, api)
+  for key, f in next, api do
+    api[key] = function(first, ...)
+      if rawequal(first, api) then place.fail("call it with a dot, as in %s.%s()", name, key) end
+      return f(first, ...)
+    end
+  end
+  return api
+end
+
 --- One object for each key, so that `==` tells whether two are the same thing.
 function object.by_key(make)
   local made = setmetatable({}, { __mode = "v" })

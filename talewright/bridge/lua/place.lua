@@ -7,6 +7,7 @@ local host = require("host")
 
 local INSTRUCTIONS_PER_NOTE = 20000
 local MAX_LEVELS = 100
+local MAX_CALLERS = 15
 
 local place = {
   --- The chunk name of the script's own file.
@@ -20,6 +21,18 @@ function place.line_in(thread)
     if not frame then return nil end
     if frame.source == place.source then return frame.currentline end
   end
+end
+
+--- The "file:line" of each call on this thread's stack, innermost first, without the bridge's.
+function place.callers_in(thread)
+  local callers = {}
+  for level = 0, MAX_CALLERS do
+    local frame = debug.getinfo(thread, level, "Sl")
+    if frame and string.sub(frame.source, 1, 1) == "@" then
+      callers[#callers + 1] = frame.short_src .. ":" .. frame.currentline
+    end
+  end
+  return callers
 end
 
 function place.note()

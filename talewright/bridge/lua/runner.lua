@@ -4,7 +4,7 @@
 local host, logits, place = require("host"), require("logits"), require("place")
 local results, server, state = require("results"), require("server"), require("state")
 local kobold, new_koboldcore = require("kobold"), require("koboldcore")
-local new_sandbox, talewright = require("sandbox"), require("talewright")
+local log, new_sandbox, talewright = require("log"), require("sandbox"), require("talewright")
 
 -- No script should ever see these globals. If one did, they would lead nowhere.
 for _, name in ipairs({ "dofile", "io", "loadfile", "python", "require" }) do _G[name] = nil end
@@ -25,6 +25,8 @@ local function attempt(body)
   host.lift_memory_limit()
   local line = place.line_in(thread)
   if line then host.note_line(line) end
+  local callers = place.callers_in(thread)
+  if #callers > 1 then log.warn("Called through " .. table.concat(callers, ", from ") .. ".") end
   if succeeded then return false, "attempt to yield from outside a coroutine" end
   local has_text, text = pcall(tostring, result)
   return false, has_text and string.gsub(text, "^talewright:%d+: ", "") or "an unprintable error"
@@ -42,6 +44,12 @@ local function take_hooks(script)
       error(string.format("its %s must be a function, not %s", name, type(hooks[name])), 0)
     end
     names[#names + 1] = hooks[name] and name
+  end
+  local has_new_hook = type(script.stop) == "function" or type(script.commit) == "function"
+  if has_new_hook and not state.is_used then
+    log.warn('Its stop and commit are not called, since it does not require("talewright").')
+  elseif #names == 0 and next(script) ~= nil then
+    log.warn("It returns none of the hooks, which are " .. table.concat(ALL_HOOKS, ", ") .. ".")
   end
   return names
 end

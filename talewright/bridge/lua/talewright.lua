@@ -11,7 +11,8 @@ local talewright = object.new("talewright", {
       state.replace(values)
     end,
   },
-  is_retry = { get = function() return server.ask("game.is_retry") end },
+  is_retry = { get = function() return server.ask("game.occasion", "is_retry") end },
+  is_request = { get = function() return server.ask("game.occasion", "is_request") end },
 })
 
 function talewright.set_panel(items) server.ask("game.set_panel", items) end
@@ -43,8 +44,8 @@ local function change_rows(request, ...)
   logits.refresh()
 end
 
-function talewright.ban(ids, row) change_rows("rows.bias", ids, -math.huge, row) end
+function talewright.ban(ids, row) change_rows("rows.ban", ids, row) end
 function talewright.allow_only(ids, row) change_rows("rows.allow_only", ids, row) end
 function talewright.bias(ids, amount, row) change_rows("rows.bias", ids, amount, row) end
 
-return talewright
+return object.with_dot_calls("talewright", talewright)

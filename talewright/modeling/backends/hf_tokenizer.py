@@ -1,14 +1,14 @@
 """A transformers tokenizer, seen as a table from ids to bytes."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import cache, cached_property
 
 from transformers import PreTrainedTokenizerBase, TokenizersBackend
 from transformers.convert_slow_tokenizer import bytes_to_unicode
 
-from talewright.modeling.tokenizer import Tokenizer
+from talewright.modeling.tokenizer import Message, Tokenizer
 
 _FALLBACK_BYTE = re.compile(r"<0x([0-9A-F]{2})>")
 _BYTE_OF_LETTER = {letter: byte for byte, letter in bytes_to_unicode().items()}
@@ -42,11 +42,16 @@ class HFTokenizer(Tokenizer):
         return self._token_bytes(token)
 
     def encode_question(self, text: str) -> list[int]:
-        # A template is a program from the model's authors, and may fail in any way.
-        with suppress(Exception):
-            if self._template_shows_the_message:
-                return self._with_start(self._encode_chat(text))
-        return self._with_start(self._encode_chat(text, _PLAIN_TEMPLATE))
+        messages = [Message("user", text)]
+        return self._in_own_format(messages) or self._encode_chat(messages, _PLAIN_TEMPLATE)
+
+    def encode_dialogue(self, messages: Sequence[Message]) -> list[int]:
+        tokens = self._in_own_format(messages)
+        if not tokens and messages[0].role == "system":
+            # Some templates refuse a system message.
+            system, first, *rest = messages
+            tokens = self._in_own_format([Message("user", f"{system.text}\n\n{first.text}"), *rest])
+        return tokens or super().encode_dialogue(messages)
 
     @cached_property
     def vocabulary(self) -> list[bytes]:
@@ -59,30 +64,41 @@ class HFTokenizer(Tokenizer):
         )
         return [*map(self._bytes_after_anchor, known, texts), *[b""] * (self.size - len(known))]
 
+    def _in_own_format(self, messages: Sequence[Message]) -> list[int] | None:
+        # A template is a program from the model's authors, and may fail in any way.
+        with suppress(Exception):
+            if self._template_shows_the_message:
+                return self._encode_chat(messages)
+        return None
+
     @cached_property
     def _template_shows_the_message(self) -> bool:
-        return self._encode_chat("a") != self._encode_chat("b")
+        first, second = (self._encode_chat([Message("user", text)]) for text in "ab")
+        return first != second
 
-    def _encode_chat(self, text: str, template: str | None = None) -> list[int]:
+    def _encode_chat(self, messages: Sequence[Message], template: str | None = None) -> list[int]:
         try:
-            return self._apply_template(text, template)
+            return self._apply_template(messages, template)
         except ValueError:
             # A Unigram model finds its markers even in plain text, unless they are pulled apart.
             for marker in self.control_tokens.values():
-                text = text.replace(marker, f"{marker[0]} {marker[1:]}")
-            return self._apply_template(text, template)
+                apart = f"{marker[0]} {marker[1:]}"
+                messages = [Message(role, text.replace(marker, apart)) for role, text in messages]
+            return self._apply_template(messages, template)
 
-    def _apply_template(self, text: str, template: str | None) -> list[int]:
+    def _apply_template(self, messages: Sequence[Message], template: str | None) -> list[int]:
+        goes_on = messages[-1].role == "assistant"
         tokens = self._inner.apply_chat_template(
-            [{"role": "user", "content": text}],
+            [{"role": role, "content": text} for role, text in messages],
             chat_template=template,
-            add_generation_prompt=True,
+            add_generation_prompt=not goes_on,
+            continue_final_message=goes_on,
             enable_thinking=False,
             sanitize_control_tokens=True,
             return_dict=False,
             tokenizer_kwargs={"verbose": False},
         )
-        return list(tokens)
+        return self.with_start(list(tokens))
 
     def _decode(self, tokens: list[int]) -> str:
         return str(self._inner.decode(tokens, clean_up_tokenization_spaces=False))

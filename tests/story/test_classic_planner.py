@@ -1,8 +1,10 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
+from talewright.story.activation import activate
 from talewright.story.lore import Entry, Lorebook
-from talewright.story.planner import plan_classic
+from talewright.story.planners.brief import Brief
+from talewright.story.planners.classic import plan_classic
 from talewright.story.settings import StorySettings
 
 CHUNKS = ["One.", " Two.", " Three.", " Four.", " Five.", " Six."]
@@ -11,7 +13,9 @@ CHUNKS = ["One.", " Two.", " Three.", " Four.", " Five.", " Six."]
 def plan(chunks, *entries, max_tokens=1000, written=(), count=len, **settings):
     """One character is one token."""
     book = Lorebook(dict(enumerate(entries, start=1)))
-    return plan_classic(chunks, StorySettings(**settings), book, count, max_tokens, written)
+    settings = StorySettings(**settings)
+    activation = activate(book, chunks, settings, written=written)
+    return plan_classic(Brief(chunks, settings, book, activation, count, max_tokens))
 
 
 def on(key, content):

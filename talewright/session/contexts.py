@@ -1,0 +1,109 @@
+"""From a scene to the tokens that the model reads."""
+
+from collections.abc import Callable, Iterable, Sequence, Set
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import groupby
+from typing import Literal, NamedTuple
+
+from talewright.bridge.scene import Scene
+from talewright.modeling.seams import Lead, heal, keep_split
+from talewright.modeling.tokenizer import Message
+from talewright.story.activation import Activation
+from talewright.story.plan import Plan, Span
+from talewright.story.planners.brief import MAX_CHARS_PER_TOKEN, Dialogue, fitted
+from talewright.story.planners.classic import plan_classic
+from talewright.story.planners.stable import plan_stable
+from talewright.story.tree import Passage
+
+# For a chat template that wants the user to speak first, when the window opens on a reply.
+_OPENING_REQUEST = "Write a story."
+
+
+class Context(NamedTuple):
+    plan: Plan
+    activation: Activation
+    tokens: list[int]
+    lead: Lead | None = None
+
+
+BuildContext = Callable[[Set[int]], Context]
+"""Given the entries that the unfinished reply has fired."""
+
+
+def request_context(scene: Scene, has_story: bool, written_lore: Set[int]) -> Context:
+    """A front end lays out its own prompt, and has no previous plan to keep to."""
+    settings, brief = scene.settings, scene.brief(written_lore)
+    max_tokens = scene.window(settings) - settings.max_length
+    if any(
+        (has_story, settings.genres, settings.memory, settings.authors_note, brief.book.entries)
+    ):
+        plan = scene.plan_classic(brief)
+    else:
+        # Cut to size token by token, below.
+        plan = Plan([Span("story", scene.chunks[-1][-max_tokens * MAX_CHARS_PER_TOKEN :], 0)])
+    return Context(plan, brief.activation, scene.tokenizer.encode_context(plan.text, max_tokens))
+
+
+@dataclass(frozen=True)
+class StoryContexts:
+    scene: Scene
+    passages: Sequence[Passage]
+    """Those that the scene began with. A chunk after them is the submission."""
+    known_tokens: list[int]
+    """What the model read and wrote for the latest reply among them."""
+    is_caret: bool
+    """The text ends where the writer put the caret, which may well be inside a word."""
+    is_steered: Callable[[], bool]
+    """A script sees each token, and expects it to follow the story as it stands."""
+
+    def build(self, written_lore: Set[int]) -> Context:
+        scene, settings, tokenizer = self.scene, self.scene.settings, self.scene.tokenizer
+        brief, encode = scene.brief(written_lore), self._encode_prose
+        max_tokens = scene.window(settings) - settings.max_length
+        if settings.mode == "instruct":
+            once, each = tokenizer.dialogue_overhead
+            room, dialogue = max(1, max_tokens - once), Dialogue(self._is_writers, each)
+            brief, encode = replace(brief, max_tokens=room, dialogue=dialogue), self._encode_chat
+
+        settled = len(scene.chunks) - self._is_writers(len(scene.chunks) - 1)
+        stable = partial(plan_stable, previous=scene.layout, settled_chunks=settled)
+        planner = stable if settings.planner == "stable" else plan_classic
+        plan = fitted(planner, brief, lambda plan: len(encode(plan)) - max_tokens)
+        tokens = tokenizer.cut_context(encode(plan), max_tokens)
+        # An exact repeat must not depend on how earlier replies came about.
+        if not settings.sampler_full_determinism:
+            familiar = keep_split(self.known_tokens, tokens, tokenizer)
+            tokens = familiar if len(familiar) <= max_tokens else tokens
+
+        ends_in_prose = not brief.dialogue and [span.source for span in plan.spans[-1:]] == [
+            "story"
+        ]
+        may_heal = ends_in_prose and not self.is_steered()
+        lead = heal(tokens, tokenizer, is_caret=self.is_caret) if may_heal else None
+        return Context(plan, brief.activation, tokens[:-1] if lead else tokens, lead)
+
+    def _is_writers(self, num: int) -> bool:
+        return num >= len(self.passages) or self.passages[num].author == "writer"
+
+    def _encode_prose(self, plan: Plan) -> list[int]:
+        return self.scene.tokenizer.with_start(self.scene.encode(plan.text))
+
+    def _encode_chat(self, plan: Plan) -> list[int]:
+        return self.scene.tokenizer.encode_dialogue(self._messages(plan.spans))
+
+    def _messages(self, spans: Iterable[Span]) -> list[Message]:
+        def role(span: Span) -> Literal["system", "user", "assistant"]:
+            if span.place is None:
+                return "system"
+            is_reply = span.source == "story" and not self._is_writers(span.place.num)
+            return "assistant" if is_reply else "user"
+
+        messages = [
+            Message(speaker, "".join(span.text for span in run).strip())
+            for speaker, run in groupby(spans, key=role)
+        ]
+        first = int(bool(messages) and messages[0].role == "system")
+        if [message.role for message in messages[first : first + 1]] != ["user"]:
+            messages.insert(first, Message("user", _OPENING_REQUEST))
+        return messages

@@ -1,0 +1,93 @@
+"""Looking back at how a reply came about, and having the model write it again."""
+
+from dataclasses import dataclass
+from threading import Event
+from typing import Any
+
+from talewright.errors import ConflictError, NotFoundError
+from talewright.modeling.cache import ContextCache
+from talewright.modeling.decode import generate
+from talewright.modeling.gen_state import FinishReason, GenState, SequenceState
+from talewright.modeling.seams import lead_of
+from talewright.modeling.stoppers import Halt, Regenerate, Stopper, Verdict
+from talewright.session.composition import banned_tokens
+from talewright.session.desk import Desk
+from talewright.session.loader import LoadedModel
+from talewright.settings import Settings
+from talewright.story.generations import Generation, Record, record_of
+
+
+@dataclass(frozen=True)
+class Provenance:
+    origin: dict[str, Any]
+    """The model, seed and settings."""
+    record: Record
+
+    def describe(self) -> dict[str, Any]:
+        candidate = self.record.candidate
+        return {
+            **self.origin,
+            "prompt_tokens": len(candidate.context_at(len(candidate.tokens))),
+            "spans": [
+                {**span._asdict(), "place": span.place and span.place._asdict()}
+                for span in candidate.plan.spans
+            ],
+            "omissions": [omission._asdict() for omission in candidate.plan.omissions],
+        }
+
+
+@dataclass(frozen=True)
+class Replay:
+    text: str
+    """As the model wrote it, before scripts and formatting."""
+    is_same: bool
+
+
+def provenance_of(desk: Desk, passage_id: int) -> Provenance:
+    with desk.lock:
+        origin = desk.work.story.passages.origin(passage_id)
+        if origin and (record := record_of(desk.work.database, passage_id)):
+            return Provenance(origin, record)
+    raise NotFoundError(f"There is no record of a model writing passage {passage_id}.")
+
+
+def replay(provenance: Provenance, loaded: LoadedModel, abort: Event) -> Replay:
+    """From the recorded contexts, whatever has become of the story. No script runs."""
+    (generation, index), tokenizer = provenance.record, loaded.model.tokenizer
+    if generation.model != loaded.model.name:
+        raise ConflictError(f"This passage was written by {generation.model}, which is not loaded.")
+    settings, candidates = Settings(**provenance.origin["settings"]), generation.candidates
+    longest = max(len(candidate.all_tokens) for candidate in candidates)
+    # All of the candidates, since the size of a batch changes the rounding.
+    state = GenState(
+        tokenizer,
+        settings,
+        max_tokens=longest,
+        window=longest + 1,
+        seed=provenance.origin["seed"],
+        sequence_count=len(candidates),
+        banned=banned_tokens(tokenizer, settings),
+        abort=abort,
+        lead=None if generation.lead_token is None else lead_of(generation.lead_token, tokenizer),
+    )
+    exact = settings.sampler_full_determinism
+    cache = ContextCache(loaded.model) if exact else loaded.request_cache
+
+    def context(sequence: SequenceState) -> list[int]:
+        return candidates[sequence.index].context_at(len(sequence.tokens))
+
+    for _ in generate(state, cache, context, [_AsRecorded(generation)]):
+        pass
+    replayed = state.sequences[index]
+    return Replay(replayed.text, replayed.tokens == candidates[index].tokens)
+
+
+@dataclass(frozen=True)
+class _AsRecorded(Stopper):
+    generation: Generation
+
+    def check(self, state: GenState, sequence: SequenceState) -> Verdict:
+        candidate, written = self.generation.candidates[sequence.index], len(sequence.tokens)
+        if written >= len(candidate.tokens) or state.abort.is_set():
+            return Halt(FinishReason.LENGTH)
+        return Regenerate() if any(after == written for after, _, _ in candidate.contexts) else None

@@ -1,0 +1,50 @@
+"""All that the engine's jobs need of the session."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from talewright.bridge.scene import Occasion, Scene
+from talewright.session.contexts import StoryContexts
+from talewright.session.desk import Desk, Work
+from talewright.session.events import Publish
+from talewright.session.loader import ModelLoader
+from talewright.session.shelf import ScriptShelf
+from talewright.story.generations import latest_record
+from talewright.story.plan import Layout
+from talewright.story.tree import Passage
+
+
+@dataclass(frozen=True)
+class Table:
+    desk: Desk
+    loader: ModelLoader
+    shelf: ScriptShelf
+    publish: Publish
+
+    def contexts(
+        self,
+        work: Work,
+        passages: Sequence[Passage],
+        texts: Sequence[str],
+        occasion: Occasion = Occasion(),  # noqa: B008 (immutable)
+        *,
+        is_caret: bool = False,
+    ) -> StoryContexts:
+        """For a reply that is to follow these passages."""
+        loaded = self.loader.require()
+        with self.desk.lock:
+            record = latest_record(work.database, passages)
+        scene = Scene(
+            loaded.model.tokenizer,
+            loaded.window,
+            work.settings,
+            texts,
+            work.story.lore,
+            self.desk.script_data(work, len(passages) - 1),
+            layout=record.candidate.plan.layout if record else Layout(),
+            story_id=work.story.id,
+            occasion=occasion,
+        )
+        is_same_model = record and record.generation.model == loaded.model.name
+        known = record.candidate.all_tokens if record and is_same_model else []
+        return StoryContexts(scene, passages, known, is_caret, self.shelf.steers_tokens)

@@ -1,0 +1,40 @@
+"""All that a planner is told."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+from talewright.story.activation import Activation
+from talewright.story.lore import Lorebook
+from talewright.story.plan import Plan, TokenCounter
+from talewright.story.settings import StorySettings
+
+# Well above the mean of any prose. It bounds how much of a long text is ever tokenised.
+MAX_CHARS_PER_TOKEN = 24
+
+
+@dataclass(frozen=True)
+class Dialogue:
+    """In instruct mode, where each passage is a message."""
+
+    is_writers: Callable[[int], bool]
+    """By chunk number. Lore and the note can only stand in the writer's messages."""
+    tokens_a_message: int
+
+
+@dataclass(frozen=True)
+class Brief:
+    chunks: Sequence[str]
+    """By number. A deleted one is empty."""
+    settings: StorySettings
+    book: Lorebook
+    activation: Activation
+    count: TokenCounter
+    max_tokens: int
+    dialogue: Dialogue | None = None
+
+
+def fitted(planner: Callable[[Brief], Plan], brief: Brief, excess: Callable[[Plan], int]) -> Plan:
+    """Spans are counted apart, and where they meet they can take a token more."""
+    while (over := excess(plan := planner(brief))) > 0 and brief.max_tokens > over:
+        brief = replace(brief, max_tokens=brief.max_tokens - over)
+    return plan
