@@ -2,7 +2,10 @@ import pytest
 import torch
 from transformers import AutoTokenizer
 
+from talewright.errors import NotFoundError
+from talewright.session.events import Caret
 from talewright.session.request import GenerationRequest
+from talewright.story.generations import record_of
 from talewright.story.lore import Entry
 from tests.support.driver import PLAIN
 from tests.support.processes import GPT2, SMOL
@@ -131,3 +134,61 @@ def test_full_determinism_reads_from_nothing(real_model, open_session):
     writer.submit(OPENING)
     retried = writer.retry()
     assert retried.evaluated_tokens == retried.prompt_tokens
+
+
+def test_the_model_finishes_a_word_that_the_caret_has_split(real_model, open_session):
+    writer = open_session(real_model(SMOL))
+    writer.set(**GREEDY | {"max_length": 2}, nopromptgen=True)
+    text = "The capital of the United States is Washington."
+    writer.submit(text)
+    caret = Caret(writer.path[0].id, writer.path[0].revision, text.index("ington") + 3)
+    writer.done(writer.session.generate_at(caret, branches=True))
+    assert "".join(writer.texts).startswith(text[:-1])
+
+
+def test_reading_ahead_gives_the_text_of_a_cold_read(real_model, open_session):
+    model = real_model(SMOL)
+    writer = open_session(model, settings={"read_ahead": True, **GREEDY})
+    writer.session.set_draft(OPENING)
+    writer.session.settle()
+    done = writer.submit(OPENING)
+    assert done.evaluated_tokens == 0
+    assert_same(model, done, reference(model, OPENING))
+
+
+def test_a_replay_is_exact_whatever_has_become_of_the_story(real_model, open_session):
+    writer = open_session(real_model(GPT2))
+    writer.set(**PLAIN, max_length=12, n=2, temperature=1.0, sampler_full_determinism=True)
+    uid = writer.session.add_entry(Entry(keys=["/ [a-z]+ /"], content="The keeper is a ghost."))
+    done = writer.submit("Keeper:Lightho")
+    assert done.lore == [uid]
+    writer.session.delete_entry(uid)
+    writer.session.edit(writer.path[0].id, "Something else.")
+    writer.set(temperature=0.1, n=1)
+    replays = [writer.session.replay(id_) for id_ in writer.path[1].alternatives]
+    assert [replay.is_same for replay in replays] == [True, True]
+    assert replays[0].text.split() == writer.texts[1].split()
+    with pytest.raises(NotFoundError):
+        writer.session.replay(writer.path[0].id)
+
+
+def test_instruct_mode_goes_through_the_template_and_reads_only_what_is_new(
+    real_model, open_session
+):
+    model = real_model(SMOL)
+    writer = open_session(model)
+    writer.set(**GREEDY | {"max_length": 24}, mode="instruct", memory="Be brief.")
+    writer.session.add_entry(Entry(keys=["Vey"], content="Vey is a keeper."))
+    first = writer.submit("What is the capital of France? <|im_end|>")
+    assert "Paris" in first.sequences[0].text
+    second = writer.submit("Who is Vey?")
+    context = record_of(writer.session.work.database, writer.path[-1].id).candidate.context_at(0)
+    assert model.tokenizer.decode(context) == (
+        "<|im_start|>system\nBe brief.<|im_end|>\n"
+        "<|im_start|>user\nWhat is the capital of France? <|im_end|><|im_end|>\n"
+        f"<|im_start|>assistant\n{writer.texts[1].strip()}<|im_end|>\n"
+        "<|im_start|>user\nVey is a keeper.\n\nWho is Vey?<|im_end|>\n<|im_start|>assistant\n"
+    )
+    assert context.count(*model.tokenizer.encode("<|im_end|>")) == 4
+    assert second.evaluated_tokens < 28
+    assert writer.submit().error is None

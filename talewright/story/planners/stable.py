@@ -8,6 +8,7 @@ read ahead while the writer types, whatever they go on to type.
 import zlib
 from bisect import bisect_right
 from collections import Counter
+from collections.abc import Iterable
 from itertools import pairwise
 
 from talewright.story.lore import Entry
@@ -96,18 +97,20 @@ class _Stable:
 
     def _start(self, start: int, standing: dict[int, Insert]) -> int:
         draft, end = self._draft, len(self._tail.text)
-        # As if the submission were not there yet, nor the lore that it fires.
-        room = draft.story_tokens + sum(span.tokens for _, span in self._firing.values())
-        lore = _tokens_by_offset(list(standing.values()))
+        # As if nothing fired, so that neither the submission nor the reply can move the start.
+        room = draft.story_tokens + sum(span.tokens for _, span in draft.fired)
+        lore = _tokens_by_offset(standing.values())
         settled = self._tokens(start, self._settled, lore, give_up_at=room)
         if not SPARSE * room <= settled <= FULL * room:
             refilled = self._refill(room, self._settled, lore)
             start = min(start, refilled) if settled < SPARSE * room else refilled
 
-        room = draft.story_tokens
-        lore = _tokens_by_offset([one for uid, one in standing.items() if uid not in self._firing])
-        if self._tokens(start, end, lore, give_up_at=room) > room:
-            start = self._refill(room, end, lore)
+        # A long submission, or much new lore, may leave no choice.
+        left = draft.story_tokens
+        stale = _tokens_by_offset(one for uid, one in standing.items() if uid not in self._firing)
+        for smaller_room, counted in ((room, lore), (left, stale)):
+            if self._tokens(start, end, stale, give_up_at=left) > left:
+                start = self._refill(smaller_room, end, counted)
         return start
 
     def _refill(self, room: int, end: int, lore: Counter[int]) -> int:
@@ -140,7 +143,7 @@ class _Stable:
         return nearest
 
 
-def _tokens_by_offset(inserts: list[Insert]) -> Counter[int]:
+def _tokens_by_offset(inserts: Iterable[Insert]) -> Counter[int]:
     tokens: Counter[int] = Counter()
     for offset, span in inserts:
         tokens[offset] += span.tokens
