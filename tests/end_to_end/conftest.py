@@ -26,14 +26,45 @@ def open_tab(browser):
     context.on("console", note)
     context.on("weberror", lambda failure: errors.append(failure.error))
 
-    def open_(server):
+    def open_(server, line=None):
         page = context.new_page()
+        if line:
+            page.route_web_socket("**/socket.io/**", line.connect)
         page.goto(server.url)
         return Tab(page)
 
     yield open_
     context.close()
     assert errors == []
+
+
+class Line:
+    """A tab's connection, on which what the server says can be held back or lost."""
+
+    def __init__(self):
+        self._held = None
+
+    def connect(self, socket):
+        self._socket = socket
+        socket.connect_to_server().on_message(self._relay)
+
+    def hold(self):
+        self._held = []
+
+    def release(self):
+        while self._held:
+            self._socket.send(self._held.pop(0))
+        self._held = None
+
+    def cut(self):
+        self._held = None
+        self._socket.close()
+
+    def _relay(self, message):
+        if self._held is None:
+            self._socket.send(message)
+        else:
+            self._held.append(message)
 
 
 class Tab:
@@ -51,6 +82,9 @@ class Tab:
 
     def panel(self, name):
         self.page.get_by_role("tab", name=name).click()
+
+    def unfold(self, name):
+        self.page.locator("summary").get_by_text(name, exact=True).click()
 
     def send(self, text):
         self.input.fill(text)

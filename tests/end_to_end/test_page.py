@@ -113,7 +113,7 @@ def test_the_panels_the_editor_and_the_messages(start_server, open_tab, connect,
     expect(tab.page.get_by_role("alert")).to_contain_text("Memory was cut")
     assert tab.finished_text(2).startswith(markup)
     tab.panel("World info")
-    expect(tab.page.locator("summary")).to_have_text("mill, signin context")
+    expect(tab.page.locator(".card > summary")).to_have_text("mill, signin context")
 
     tab.passages.first.click()
     tab.control("Passage").fill("A new opening.")
@@ -142,5 +142,6 @@ def test_the_panels_the_editor_and_the_messages(start_server, open_tab, connect,
     expect(other.story).to_contain_text("> look around")
     tab.button("New story").click()
     expect(other.passages).to_have_count(0)
-    other.control("Open story").select_option(label="A new opening.")
+    other.button("Library").click()
+    other.button("A new opening.").click()
     expect(tab.story).to_contain_text("> look around")

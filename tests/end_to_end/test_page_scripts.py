@@ -213,7 +213,7 @@ def test_order_options_a_panel_that_follows_undo_and_folders(start_server, open_
     tab.control("Use the secondary keys").uncheck()
     expect(other.control("Use the secondary keys")).not_to_be_checked()
     tab.control("Folder").select_option(label="Places")
-    expect(other.page.locator(".filed summary")).to_have_text("mill")
+    expect(other.page.locator(".filed > summary")).to_have_text("mill")
     other.button("Entries in Places").click()
     expect(other.control("Keys")).to_have_count(0)
     tab.page.once("dialog", lambda dialog: dialog.accept())

@@ -1,6 +1,7 @@
 import { render } from "preact";
 import { Composer } from "./composer";
 import { Header } from "./header";
+import { DamageBanner } from "./library/backups";
 import { Manuscript } from "./manuscript";
 import { ModelBanner, Notices } from "./messages";
 import { Workbench } from "./scripts/workbench";
@@ -10,6 +11,7 @@ import { StatusPanels } from "./status";
 import "./styles/base.css";
 import "./styles/writing.css";
 import "./styles/sidebar.css";
+import "./styles/library.css";
 import "./styles/status.css";
 import "./styles/scripts.css";
 import "./styles/workbench.css";
@@ -22,6 +24,7 @@ function App() {
       <main>
         <StatusPanels />
         <div class="writing">
+          <DamageBanner />
           <ModelBanner />
           <Manuscript />
           <Notices />

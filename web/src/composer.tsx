@@ -4,18 +4,20 @@ import { useEffect, useRef, useState } from "preact/hooks";
 import { Choice, setting } from "./controls";
 import { edit } from "./editor";
 import type { Reply } from "./protocol";
-import { field } from "./saving";
+import { Refusal } from "./refusal";
+import { guardedField } from "./saving";
 import { act, send } from "./server";
-import { connected, draft, lastTurn, model, story, turn } from "./state";
+import { connected, draft, lastTurn, model, openId, story, turn } from "./state";
 
 const TURN_GAP_MS = 400;
 
-const MODES = { story: "Story", adventure: "Adventure", chat: "Chat" };
+const MODES = { story: "Story", adventure: "Adventure", chat: "Chat", instruct: "Instruct" };
 const ADVENTURE_INPUTS = { action: "Action", story: "Narration" };
 const OPENINGS = {
   story: "Write the first lines",
   adventure: "First set the scene: who are you, and where?",
   chat: "First set the scene: who is talking, and where?",
+  instruct: "Tell the model what to write",
 };
 const ENDINGS: Record<string, string> = {
   length: "Reached the output length",
@@ -33,7 +35,8 @@ export function Composer() {
   const [input, setInput] = useState<keyof typeof ADVENTURE_INPUTS>("action");
   const [sent, setSent] = useState<string | null>(null);
   const isWaiting = sent !== null;
-  const text = field("draft", draft.value, (text, story) => send("draft", { text, story }));
+  const text = guardedField("draft", draft.value, storeDraft);
+  const here = { story: openId.value };
   const mode = setting("mode");
   const hasBegun = story.value.passages.length > 0;
   const isBusy = isWaiting || turn.value !== null;
@@ -54,12 +57,13 @@ export function Composer() {
     box.current?.focus();
     await edit(null);
     const reply = await command();
-    const { value, set } = latest.current;
+    const { value, set, dropIfRefused } = latest.current;
+    if (reply.ok && words && value === words) dropIfRefused();
     if (!reply.ok && words && value && value !== words) set(`${words}\n${value}`);
     setSent(null);
   }
   const submit = () =>
-    play(shown, () => act("submit", { text: shown, action: input === "action" }));
+    play(shown, () => act("submit", { text: shown, action: input === "action", ...here }));
 
   return (
     <section class="composer" aria-label="Composer">
@@ -77,7 +81,7 @@ export function Composer() {
           if (canSend) submit();
         }}
       />
-      {text.error && <p class="problem">{text.error}</p>}
+      <Refusal field={text} />
       <div class="buttons">
         <button type="button" class="primary" disabled={!canSend} onClick={submit}>
           Send
@@ -88,21 +92,21 @@ export function Composer() {
         <button
           type="button"
           disabled={!isFree || !hasBegun || model.value?.status !== "ready"}
-          onClick={() => play("", () => act("retry", {}))}
+          onClick={() => play("", () => act("retry", here))}
         >
           Retry
         </button>
         <button
           type="button"
           disabled={!isFree || !story.value.canUndo}
-          onClick={() => act("undo", {})}
+          onClick={() => act("undo", here)}
         >
           Undo
         </button>
         <button
           type="button"
           disabled={!isFree || !story.value.canRedo}
-          onClick={() => act("redo", {})}
+          onClick={() => act("redo", here)}
         >
           Redo
         </button>
@@ -124,6 +128,13 @@ export function Composer() {
   );
 }
 
+async function storeDraft(text: string, seen: string, story: number): Promise<Reply> {
+  const reply = await send("draft", { text, seen, story });
+  // Sending a draft empties it, perhaps just as the writer types on. That leaves nothing to protect.
+  const wasEmptied = !reply.ok && !reply.lost && seen !== "" && draft.value === "";
+  return wasEmptied ? send("draft", { text, seen: "", story }) : reply;
+}
+
 // Not by `act`, which first stores what was typed, and storing may have to wait for a script.
 const stop = () => send("abort", {});
 
@@ -139,6 +150,7 @@ function useLingering(isBusy: boolean): boolean {
 }
 
 function hint(mode: keyof typeof MODES, input: keyof typeof ADVENTURE_INPUTS): string {
+  if (mode === "instruct") return "Tell the model what to write next";
   if (mode === "chat") return "What do you say?";
   if (mode === "adventure" && input === "action") return "What do you do?";
   return "Add to the story, or send nothing to let the model go on";

@@ -2,15 +2,23 @@
 
 import type { ComponentChildren } from "preact";
 import { useId, useState } from "preact/hooks";
-import type { Settings } from "./protocol";
-import { type Field, field, type StoredField, save } from "./saving";
+import type { Keys, OptionalNumber, Settings } from "./protocol";
+import { Refusal, withoutName } from "./refusal";
+import { type Field, field, guardedField, isSame, type StoredField, save } from "./saving";
 import { send } from "./server";
-import { settings } from "./state";
+import { notify, settings } from "./state";
 
 export function setting<Name extends keyof Settings>(name: Name): StoredField<Settings[Name]> {
   const stored = (settings.value as Settings)[name];
   return field(name, stored, (value, story) =>
     send("change_settings", { values: { [name]: value }, story }),
+  );
+}
+
+export function textSetting<Name extends keyof Settings>(name: Name): StoredField<Settings[Name]> {
+  const stored = (settings.value as Settings)[name];
+  return guardedField(name, stored, (value, seen, story) =>
+    send("change_settings", { values: { [name]: value }, seen: { [name]: seen }, story }),
   );
 }
 
@@ -24,7 +32,7 @@ function Labelled(props: {
   kind: string;
   label: string;
   help?: string;
-  field: { error?: string | undefined };
+  field: Pick<Field<unknown>, "error" | "rival">;
   children: (id: string) => ComponentChildren;
 }) {
   const id = useId();
@@ -33,11 +41,7 @@ function Labelled(props: {
       <label for={id}>{props.label}</label>
       {props.children(id)}
       {props.help && <p class="help">{props.help}</p>}
-      {props.field.error && (
-        <p class="problem" role="alert">
-          {props.field.error.replace(/^\w+: /, "")}
-        </p>
-      )}
+      <Refusal field={props.field} />
     </div>
   );
 }
@@ -58,17 +62,26 @@ export function TextBox(props: Props<string> & { rows: number; onLeave?: () => v
   );
 }
 
+interface Notation<Value> {
+  show: (value: Value) => string;
+  parse: (text: string) => Value;
+  /** What is left of a value once it is stored, if that is less than the whole. */
+  gist?: (value: Value) => unknown;
+}
+
 /** While it has the focus it shows what was typed, such as `0.` or `mill, `, not what that means. */
 function Parsed<Value>(
-  props: Props<Value> & {
-    kind: string;
-    show: (value: Value) => string;
-    parse: (text: string) => Value;
-    numeric?: boolean;
-    onLeave?: () => void;
-  },
+  props: Props<Value> &
+    Notation<Value> & {
+      kind: string;
+      numeric?: boolean;
+      onLeave?: () => void;
+    },
 ) {
   const [typed, setTyped] = useState<string | null>(null);
+  const { gist = (value) => value } = props;
+  // A change from elsewhere must show, or the next keystroke would undo it unseen.
+  const isCurrent = typed !== null && isSame(gist(props.parse(typed)), gist(props.field.value));
   return (
     <Labelled {...props}>
       {(id) => (
@@ -77,7 +90,7 @@ function Parsed<Value>(
           type="text"
           inputMode={props.numeric ? "decimal" : "text"}
           autocomplete="off"
-          value={typed ?? props.show(props.field.value)}
+          value={isCurrent ? typed : props.show(props.field.value)}
           onInput={(event) => {
             setTyped(event.currentTarget.value);
             props.field.set(props.parse(event.currentTarget.value));
@@ -101,28 +114,44 @@ function parseNumber(text: string): number {
   return text.trim() ? Number(text.replaceAll(",", hasThousands ? "" : ".")) : Number.NaN;
 }
 
-export function NumberLine(props: Props<number> & { field: StoredField<number> }) {
+function Numeric<Value>(props: Props<Value> & Notation<Value> & { field: StoredField<Value> }) {
+  async function leave() {
+    await save();
+    const error = props.field.dropIfRefused();
+    if (error) notify("error", `${props.label} was not changed. ${withoutName(error)}`);
+  }
   return (
     <Parsed
       {...props}
       kind="inline"
       numeric
-      show={(value) => (Number.isNaN(value) ? "" : String(value))}
-      parse={parseNumber}
       field={{ ...props.field, set: props.field.setAtPause }}
-      onLeave={() => save().then(props.field.dropIfRefused)}
+      onLeave={leave}
     />
   );
 }
 
-/** Words with commas between. */
-export function ListLine(props: Props<string[]>) {
-  const parse = (text: string) =>
-    text
-      .split(/[,，、]/)
-      .map((item) => item.trim())
-      .filter(Boolean);
-  return <Parsed kind="stacked" show={(items) => items.join(", ")} parse={parse} {...props} />;
+export function NumberLine(props: Props<number> & { field: StoredField<number> }) {
+  const show = (value: number) => (Number.isNaN(value) ? "" : String(value));
+  return <Numeric {...props} show={show} parse={parseNumber} />;
+}
+
+/** A number that may be left out. */
+export function OptionalNumberLine(
+  props: Props<OptionalNumber> & { field: StoredField<OptionalNumber> },
+) {
+  const parse = (text: string) => {
+    const number = parseNumber(text);
+    return Number.isFinite(number) ? number : text.trim() || null;
+  };
+  return <Numeric {...props} show={(value) => String(value ?? "")} parse={parse} />;
+}
+
+/** Only the server can tell the commas between keys from those within a pattern. */
+export function KeysLine(props: Props<Keys>) {
+  const show = (keys: Keys) => [keys].flat().join(", ");
+  const gist = (keys: Keys) => show(keys).replace(/[\s,，、]/g, "");
+  return <Parsed<Keys> kind="stacked" show={show} parse={String} gist={gist} {...props} />;
 }
 
 /** Exact strings, one to a line, in which `\n` stands for a line break. */
@@ -131,13 +160,22 @@ export function ListBox({ field, ...props }: Props<string[]>) {
   const show = (item: string) => item.replaceAll("\\", "\\\\").replaceAll("\n", "\\n");
   const parse = (line: string) =>
     line.replace(/\\[n\\]/g, (pair) => (pair === "\\n" ? "\n" : "\\"));
+  const itemsOf = (text: string) => text.split("\n").filter(Boolean).map(parse);
   const set = (text: string) => {
     setTyped(text);
-    field.set(text.split("\n").filter(Boolean).map(parse));
+    field.set(itemsOf(text));
   };
-  const value = typed ?? field.value.map(show).join("\n");
+  const linesOf = (items: string[]) => items.map(show).join("\n");
+  const value =
+    typed !== null && isSame(itemsOf(typed), field.value) ? typed : linesOf(field.value);
+  const rival = field.rival && { ...field.rival, value: linesOf(field.rival.value) };
   return (
-    <TextBox {...props} rows={2} field={{ ...field, value, set }} onLeave={() => setTyped(null)} />
+    <TextBox
+      {...props}
+      rows={2}
+      field={{ ...field, value, set, rival }}
+      onLeave={() => setTyped(null)}
+    />
   );
 }
 

@@ -2,26 +2,30 @@
 
 import { signal } from "@preact/signals";
 import { useEffect, useRef } from "preact/hooks";
-import type { Passage } from "./protocol";
-import { field, save } from "./saving";
+import { Fold } from "./fold";
+import { Marking } from "./passage/marking";
+import { Revisions } from "./passage/revisions";
+import type { Passage, Reply } from "./protocol";
+import { Refusal } from "./refusal";
+import { guardedField, save } from "./saving";
 import { act, send } from "./server";
-import { story } from "./state";
+import { isIdle, model, shownNow } from "./state";
 
 /** The passage as it was when its editor opened, and where it was clicked. */
 export const editing = signal<{ passage: Passage; caret: number } | null>(null);
 
-/** The revision that the writer's text was typed over. Any other means that someone else wrote. */
-let baseRevision = 0;
-
-const shownNow = (id: number) => story.value.passages.find((passage) => passage.id === id);
+async function storeText(id: number, text: string, seen: string): Promise<Reply> {
+  const current = shownNow(id);
+  if (!current) return { ok: false, error: "This passage is no longer in the story." };
+  if (current.text === text) return { ok: true };
+  if (current.text !== seen) return { ok: false, error: "This passage was changed elsewhere." };
+  return send("edit", { id, text, revision: current.revision });
+}
 
 function textOf(passage: Passage) {
   const { id } = passage;
-  return field(`passage/${id}`, (shownNow(id) ?? passage).text, async (text) => {
-    const reply = await send("edit", { id, text, revision: baseRevision });
-    if (reply.ok) baseRevision = shownNow(id)?.revision ?? baseRevision;
-    return reply;
-  });
+  const stored = (shownNow(id) ?? passage).text;
+  return guardedField(`passage/${id}`, stored, (text, seen) => storeText(id, text, seen));
 }
 
 /** Close the editor, and open another if asked. Words that could not be stored keep it open. */
@@ -39,46 +43,69 @@ export function Editor({ passage, caret }: { passage: Passage; caret: number }) 
   const text = textOf(passage);
   const current = shownNow(passage.id);
   if (!current && text.isStored) return null;
-  const isRivalled = text.error && current && current.revision !== baseRevision;
+  const canWrite = current && !text.error && isIdle.value && model.value?.status === "ready";
+
+  async function writeFromCaret(branch: boolean) {
+    if (!box.current) return;
+    // Offsets count code points, and JavaScript's own indexes do not.
+    const offset = [...box.current.value.slice(0, box.current.selectionStart)].length;
+    await edit(null);
+    const stored = shownNow(passage.id);
+    if (editing.value || !stored) return;
+    act("generate_at", { id: stored.id, revision: stored.revision, offset, branch });
+  }
+
   return (
     <div class="editor">
       <textarea
         ref={box}
         aria-label="Passage"
         value={text.value}
-        onInput={(event) => {
-          if (text.isStored && current) baseRevision = current.revision;
-          // Each pause becomes one revision, and one step of undo.
-          text.setAtPause(event.currentTarget.value);
-        }}
+        // Each pause becomes one revision, and one step of undo.
+        onInput={(event) => text.setAtPause(event.currentTarget.value)}
         onKeyDown={(event) => event.key === "Escape" && !event.isComposing && edit(null)}
       />
-      {text.error && <p class="problem">{text.error}</p>}
-      {isRivalled && <blockquote>{current.text}</blockquote>}
+      <Refusal field={current ? text : { error: text.error }} />
       <div class="buttons">
         {!text.error && (
           <button type="button" onClick={() => edit(null)}>
             Done
           </button>
         )}
-        {isRivalled && (
-          <button
-            type="button"
-            onClick={() => {
-              baseRevision = current.revision;
-              text.set(text.value);
-            }}
-          >
-            Keep mine
-          </button>
-        )}
-        {text.error && (
+        {text.error && !(current && text.rival) && (
           <button type="button" onClick={text.dropIfRefused}>
             Discard mine
           </button>
         )}
+        <button
+          type="button"
+          title="The model writes here, and the text after it stays."
+          disabled={!canWrite}
+          onClick={() => writeFromCaret(false)}
+        >
+          Write from the caret
+        </button>
+        <button
+          type="button"
+          title="The story goes on from here. The text after it stays on the old branch."
+          disabled={!canWrite}
+          onClick={() => writeFromCaret(true)}
+        >
+          Branch from the caret
+        </button>
         {current && <Alternatives passage={current} />}
       </div>
+      {current && (
+        <>
+          <Marking passage={current} />
+          <Fold label="Revisions">
+            <Revisions
+              passage={current}
+              restore={(earlier) => save().then(() => textOf(passage).set(earlier))}
+            />
+          </Fold>
+        </>
+      )}
     </div>
   );
 }

@@ -1,32 +1,29 @@
-import { hasUnsaved } from "./saving";
+import { useState } from "preact/hooks";
+import { Library } from "./library/library";
+import { titleOf } from "./library/row";
+import { hasRefused, hasUnsaved } from "./saving";
 import { changedScripts } from "./scripts/files";
 import { act } from "./server";
-import { connected, model, stories, story, turn } from "./state";
+import { connected, isIdle, model, openId, stories, story } from "./state";
 
 export function Header() {
-  const busy = !connected.value || turn.value !== null;
+  const [isBrowsing, setBrowsing] = useState(false);
+  const open = stories.value.find(({ id }) => id === openId.value);
   return (
     <header>
       <h1>Talewright</h1>
-      <select
-        aria-label="Open story"
-        value={story.value.id}
-        disabled={busy}
-        onChange={(event) => act("open_story", { id: Number(event.currentTarget.value) })}
-      >
-        {stories.value.map(({ id, opening }) => (
-          <option key={id} value={id}>
-            {opening.trim() || "An empty story"}
-          </option>
-        ))}
-      </select>
+      <button type="button" onClick={() => setBrowsing(true)}>
+        Library
+      </button>
+      {isBrowsing && <Library onClose={() => setBrowsing(false)} />}
       <button
         type="button"
-        disabled={busy || story.value.passages.length === 0}
+        disabled={!isIdle.value || story.value.passages.length === 0}
         onClick={() => act("new_story", {})}
       >
         New story
       </button>
+      <span class="story-title">{open && titleOf(open)}</span>
       <span class="model-name">{model.value?.status === "ready" && model.value.name}</span>
       <Storage />
     </header>
@@ -35,6 +32,7 @@ export function Header() {
 
 function Storage() {
   if (!connected.value) return <span class="storage problem">Reconnecting…</span>;
+  if (hasRefused.value) return <span class="storage problem">Not stored</span>;
   if (changedScripts.value.length) return <span class="storage">Script not saved</span>;
   return <span class="storage">{hasUnsaved.value ? "Not stored yet" : "Stored"}</span>;
 }

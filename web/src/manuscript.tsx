@@ -1,4 +1,4 @@
-// The story as prose, with the reply that is streaming in at its end.
+// The story as prose, with the reply that is streaming in.
 
 import { computed } from "@preact/signals";
 import { useLayoutEffect, useRef } from "preact/hooks";
@@ -8,6 +8,7 @@ import { story, turn } from "./state";
 
 // Derived, so that the passages are not drawn again at every token.
 const replaced = computed(() => turn.value?.replaces);
+const insertion = computed(() => turn.value?.at);
 const isWriting = computed(() => turn.value !== null);
 
 export function Manuscript() {
@@ -29,7 +30,7 @@ export function Manuscript() {
             (passage) =>
               passage.id !== replaced.value && <Text key={passage.id} passage={passage} />,
           )}
-          <Stream />
+          {!insertion.value && <Stream />}
         </article>
         <Candidates />
         {isAdrift && <Editor {...edited} />}
@@ -55,6 +56,7 @@ function useFollowing() {
       lastTop = box.scrollTop;
     });
     const observer = new ResizeObserver(() => {
+      if (insertion.peek()) isFollowing = false;
       if (isFollowing && !editing.peek()) box.scrollTop = box.scrollHeight;
     });
     observer.observe(box);
@@ -66,9 +68,12 @@ function useFollowing() {
 
 function Text({ passage }: { passage: Passage }) {
   if (editing.value?.passage.id === passage.id) return <Editor {...editing.value} />;
+  const at = insertion.value;
+  if (at?.id === passage.id) return <Interrupted passage={passage} offset={at.offset} />;
   return (
     // biome-ignore lint/a11y/useSemanticElements: a button cannot flow across lines as prose does
     <span
+      id={`passage-${passage.id}`}
       class={`passage ${passage.author}`}
       role="button"
       tabIndex={passage.text ? 0 : -1}
@@ -85,9 +90,21 @@ function Text({ passage }: { passage: Passage }) {
   );
 }
 
+/** A passage that the model is writing into. */
+function Interrupted({ passage, offset }: { passage: Passage; offset: number }) {
+  const points = [...passage.text];
+  return (
+    <span class={`passage ${passage.author}`}>
+      {points.slice(0, offset).join("")}
+      <Stream />
+      {points.slice(offset).join("")}
+    </span>
+  );
+}
+
 function Stream() {
-  const texts = turn.value?.texts;
-  return texts?.length === 1 ? <span class="streaming">{texts[0]}</span> : null;
+  const { texts = [], at } = turn.value ?? {};
+  return texts.length === 1 || at ? <span class="streaming">{texts[0]}</span> : null;
 }
 
 function Candidates() {

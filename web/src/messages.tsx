@@ -1,5 +1,5 @@
 import { act } from "./server";
-import { model, notices } from "./state";
+import { backups, model, notices } from "./state";
 
 export function ModelBanner() {
   if (!model.value || model.value.status === "ready") return null;
@@ -32,17 +32,21 @@ export function ModelBanner() {
 }
 
 export function Notices() {
-  return notices.value.map((notice) => (
-    <div key={notice.message} class={`message ${notice.level}`} role="alert">
-      <p>{notice.message}</p>
-      <button
-        type="button"
-        onClick={() => {
-          notices.value = notices.value.filter((other) => other !== notice);
-        }}
-      >
-        Dismiss
-      </button>
-    </div>
-  ));
+  // Damage has a banner of its own, with the way out.
+  const damage = backups.value.damage?.message;
+  return notices.value
+    .filter(({ message }) => message !== damage)
+    .map((notice) => (
+      <div key={notice.message} class={`message ${notice.level}`} role="alert">
+        <p>{notice.message}</p>
+        <button
+          type="button"
+          onClick={() => {
+            notices.value = notices.value.filter((other) => other !== notice);
+          }}
+        >
+          Dismiss
+        </button>
+      </div>
+    ));
 }

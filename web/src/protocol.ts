@@ -7,19 +7,81 @@ export interface Passage {
   revision: number;
   text: string;
   alternatives: number[];
+  name: string;
+  pinned: boolean;
 }
 
+export interface Revision {
+  revision: number;
+  text: string;
+  created_at: number;
+}
+
+/** The offset counts code points. */
+export interface Caret {
+  id: number;
+  revision: number;
+  offset: number;
+}
+
+export interface Mark {
+  id: number;
+  num: number;
+  name: string;
+  pinned: boolean;
+  opening: string;
+}
+
+export interface StorySummary {
+  id: number;
+  title: string;
+  opening: string;
+  is_trashed: boolean;
+  changed_at: number;
+}
+
+export interface SearchResult {
+  id: number;
+  matches: number;
+  snippets: { passage: number; text: string }[];
+}
+
+export interface Backup {
+  name: string;
+  taken_at: number;
+  size: number;
+  label: string | null;
+}
+
+/** A list as it is stored, or a line as it was typed, which the server parses. */
+export type Keys = string[] | string;
+
+/** Text that is no number is sent as it is, for the server to refuse. */
+export type OptionalNumber = number | string | null;
+
 export interface EntryValues {
-  keys: string[];
-  secondary_keys: string[];
+  keys: Keys;
+  secondary_keys: Keys;
   content: string;
   comment: string;
   constant: boolean;
   selective: boolean;
+  secondary_logic: "any" | "all" | "not_any" | "not_all";
   folder: number | null;
+  enabled: boolean;
+  order: number;
+  scan_depth: OptionalNumber;
+  case_sensitive: boolean;
+  whole_words: boolean;
+  probability: number;
+  exclude_recursion: boolean;
+  prevent_recursion: boolean;
+  sticky: number;
+  cooldown: number;
+  depth: OptionalNumber;
 }
 
-export type Entry = EntryValues & { uid: number };
+export type Entry = EntryValues & { uid: number; keys: string[]; secondary_keys: string[] };
 
 export interface Folder {
   uid: number;
@@ -81,14 +143,18 @@ export interface Panel {
 
 /** The settings that the page shows. */
 export interface Settings {
-  mode: "story" | "adventure" | "chat";
+  mode: "story" | "adventure" | "chat" | "instruct";
   chatname: string;
   botname: string;
   memory: string;
   authors_note: string;
   authors_note_depth: number;
   world_info_depth: number;
+  world_info_budget: number;
+  world_info_recursion: number;
   dynamicscan: boolean;
+  planner: "stable" | "classic";
+  read_ahead: boolean;
   max_length: number;
   max_context_length: number;
   n: number;
@@ -118,7 +184,9 @@ export interface Events {
     can_undo: boolean;
     can_redo: boolean;
   };
-  stories: { stories: { id: number; opening: string }[] };
+  stories: { stories: StorySummary[] };
+  marks: { marks: Mark[] };
+  backups: { backups: Backup[]; damage: { message: string; offered: string | null } | null };
   draft: { text: string };
   settings: { values: Partial<Settings> };
   lore: { entries: Entry[]; removed: number[]; folders: Folder[] };
@@ -133,7 +201,7 @@ export interface Events {
     progress: number | null;
     max_context_length: number | null;
   };
-  start: { generation: number; replaces: number | null; texts: string[] };
+  start: { generation: number; replaces: number | null; texts: string[]; at: Caret | null };
   token: { generation: number; sequence: number; offset: number; text: string };
   done: {
     generation: number;
@@ -149,22 +217,35 @@ export interface Events {
 
 type Nothing = Record<string, never>;
 
+/** The story that a command is meant for. It is refused if another is open. */
+type ForStory = { story: number };
+
 export interface Commands {
-  submit: { text: string; action: boolean };
-  retry: Nothing;
+  submit: { text: string; action: boolean } & ForStory;
+  retry: ForStory;
+  generate_at: Caret & { branch: boolean };
   abort: Nothing;
-  undo: Nothing;
-  redo: Nothing;
+  undo: ForStory;
+  redo: ForStory;
   pick: { id: number };
+  go_to: { id: number };
+  mark: { id: number; name?: string; pinned?: boolean };
   edit: { id: number; text: string; revision: number };
-  draft: { text: string; story: number };
+  read_revisions: { id: number };
+  draft: { text: string; seen: string } & ForStory;
   new_story: Nothing;
   open_story: { id: number };
-  change_settings: { values: Partial<Settings>; story: number };
-  add_entry: Partial<EntryValues>;
-  change_entry: { uid: number; values: Partial<EntryValues> };
+  rename_story: { id: number; title: string };
+  duplicate_story: { id: number; title: string };
+  trash_story: { id: number };
+  restore_story: { id: number };
+  search_stories: { query: string };
+  restore_backup: { name: string };
+  change_settings: { values: Partial<Settings>; seen?: Partial<Settings> } & ForStory;
+  add_entry: Partial<EntryValues> & ForStory;
+  change_entry: { uid: number; values: Partial<EntryValues>; seen?: Partial<EntryValues> };
   delete_entry: { uid: number };
-  add_folder: { name: string };
+  add_folder: { name: string } & ForStory;
   rename_folder: Folder;
   delete_folder: { uid: number };
   switch_script: { id: string; enabled: boolean };
@@ -180,6 +261,9 @@ export interface Commands {
 
 /** What a command returns, where the page has a use for it. */
 interface Results {
+  read_revisions: { revisions: Revision[] };
+  search_stories: { results: SearchResult[] };
+  restore_backup: { ids: number[] };
   add_folder: { uid: number };
   new_script: { id: string };
   read_script: { script: Record<ScriptPart, FileVersion> & { log: LogLine[]; times: HookTimes } };
@@ -189,3 +273,10 @@ interface Results {
 export type Refusal = { ok: false; error: string; lost?: true };
 export type Reply<Name = unknown> =
   ({ ok: true } & (Name extends keyof Results ? Results[Name] : unknown)) | Refusal;
+
+/** Stands in for an acknowledgement that never came. */
+export const LOST: Refusal = {
+  ok: false,
+  error: "The connection to Talewright is lost.",
+  lost: true,
+};

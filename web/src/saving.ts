@@ -1,20 +1,28 @@
 // There is no save button: each field is stored as it is typed, and kept here until it has been.
 
 import { computed, signal } from "@preact/signals";
-import type { Reply } from "./protocol";
-import { connected, story } from "./state";
+import { LOST, type Reply } from "./protocol";
+import { connected, openId } from "./state";
 
 const PAUSE_MS = 1000;
+
+/** What a text was typed over. */
+interface Base<Value> {
+  seen: Value;
+  /** Sent, but with no answer, so it may or may not have been stored. */
+  unanswered?: Value | undefined;
+}
 
 interface Change {
   value: unknown;
   storyId: number;
   store: () => Promise<Reply>;
-  error?: string;
+  error?: string | undefined;
+  /** Of a guarded field. The changes of one run of typing share it. */
+  base?: Base<unknown> | undefined;
 }
 
 const unsaved = signal(new Map<string, Change>());
-const openId = computed(() => story.value.id);
 let saving: Promise<void> = Promise.resolve();
 let pause: ReturnType<typeof setTimeout> | undefined;
 
@@ -22,6 +30,9 @@ let pause: ReturnType<typeof setTimeout> | undefined;
 const isHere = (change: Change) => change.storyId === openId.value;
 
 export const hasUnsaved = computed(() => [...unsaved.value.values()].some(isHere));
+export const hasRefused = computed(() =>
+  [...unsaved.value.values()].some((change) => isHere(change) && change.error),
+);
 
 function put(key: string, change: Change | undefined): void {
   const changes = new Map(unsaved.value);
@@ -34,7 +45,7 @@ function put(key: string, change: Change | undefined): void {
 export function save(): Promise<void> {
   saving = saving.then(async () => {
     for (const [key, change] of unsaved.value) {
-      if (change.error || !isHere(change)) continue;
+      if (change.error || !isHere(change) || !connected.value) continue;
       const reply = await change.store();
       const mustWait = !reply.ok && (reply.lost || !isHere(change));
       if (mustWait || unsaved.value.get(key) !== change) continue;
@@ -44,7 +55,15 @@ export function save(): Promise<void> {
   return saving;
 }
 
+/** What someone else stored while the writer was typing. */
+export interface Rival<Value> {
+  value: Value;
+  keepMine: () => void;
+  takeTheirs: () => void;
+}
+
 export interface Field<Value> {
+  rival?: Rival<Value> | undefined;
   value: Value;
   error?: string | undefined;
   set: (value: Value) => void;
@@ -54,37 +73,100 @@ export interface StoredField<Value> extends Field<Value> {
   /** For a value whose half-typed forms should not be stored. */
   setAtPause: (value: Value) => void;
   isStored: boolean;
-  /** Go back to the stored value, if the typed one was refused. */
-  dropIfRefused: () => void;
+  /** Go back to the stored value, if the typed one was refused. Returns why it was. */
+  dropIfRefused: () => string | undefined;
 }
 
-/** The stored value, unless the writer has typed a newer one. */
+const keyOf = (name: string) => `${openId.value}/${name}`;
+
+export const isSame = (one: unknown, other: unknown) =>
+  JSON.stringify(one) === JSON.stringify(other);
+
+function bind<Value>(
+  key: string,
+  stored: Value,
+  changeTo: (value: Value) => Change,
+): StoredField<Value> {
+  const change = unsaved.value.get(key);
+  return {
+    value: change ? (change.value as Value) : stored,
+    error: change?.error,
+    isStored: !change,
+    set(value) {
+      put(key, changeTo(value));
+      save();
+    },
+    setAtPause(value) {
+      put(key, changeTo(value));
+      clearTimeout(pause);
+      pause = setTimeout(save, PAUSE_MS);
+    },
+    dropIfRefused() {
+      const error = unsaved.value.get(key)?.error;
+      if (error) put(key, undefined);
+      return error;
+    },
+  };
+}
+
+/** The stored value, unless the writer has typed a newer one. The last to be stored wins. */
 export function field<Value>(
   name: string,
   stored: Value,
   store: (value: Value, storyId: number) => Promise<Reply>,
 ): StoredField<Value> {
   const storyId = openId.value;
-  const key = `${storyId}/${name}`;
+  return bind(keyOf(name), stored, (value) => ({
+    value,
+    storyId,
+    store: () => store(value, storyId),
+  }));
+}
+
+/**
+ * A field for text, whose `store` must fail if what is stored is neither `seen` nor the new value.
+ * `storedAs` is for a value that the server keeps in another form than it was sent in.
+ */
+export function guardedField<Value>(
+  name: string,
+  stored: Value,
+  store: (value: Value, seen: Value, storyId: number) => Promise<Reply>,
+  storedAs = (sent: Value) => sent,
+): StoredField<Value> {
+  const storyId = openId.value;
+  const key = keyOf(name);
+
+  async function storeOver(base: Base<Value>, value: Value): Promise<Reply> {
+    // Sending it again does no harm either way, and then the stored value is known.
+    if (base.unanswered !== undefined && base.unanswered !== value) {
+      await storeOver(base, base.unanswered);
+      if (base.unanswered !== undefined) return LOST;
+    }
+    const reply = await store(value, base.seen, storyId);
+    base.unanswered = !reply.ok && reply.lost ? value : undefined;
+    if (reply.ok) base.seen = storedAs(value);
+    return reply;
+  }
+  function over(base: Base<Value>, value: Value): Change {
+    return { value, storyId, base, store: () => storeOver(base, value) };
+  }
+
   const change = unsaved.value.get(key);
-  const hold = (value: Value) => put(key, { value, storyId, store: () => store(value, storyId) });
-  return {
-    value: change ? (change.value as Value) : stored,
-    error: change?.error,
-    isStored: !change,
-    set(value) {
-      hold(value);
-      save();
-    },
-    setAtPause(value) {
-      hold(value);
-      clearTimeout(pause);
-      pause = setTimeout(save, PAUSE_MS);
-    },
-    dropIfRefused() {
-      if (unsaved.value.get(key)?.error) put(key, undefined);
-    },
+  const isRivalled = change?.error !== undefined && !isSame(change.base?.seen, stored);
+  const text = bind(key, stored, (value) => {
+    const base = unsaved.value.get(key)?.base as Base<Value> | undefined;
+    // Typing on does not settle a conflict.
+    return {
+      ...over(base ?? { seen: stored }, value),
+      error: isRivalled ? change.error : undefined,
+    };
+  });
+  if (!isRivalled) return text;
+  const keepMine = () => {
+    put(key, over({ seen: stored }, text.value));
+    save();
   };
+  return { ...text, rival: { value: stored, keepMine, takeTheirs: text.dropIfRefused } };
 }
 
 connected.subscribe(save);

@@ -2,7 +2,7 @@
 
 import { batch } from "@preact/signals";
 import { io } from "socket.io-client";
-import type { Commands, Events, Refusal, Reply } from "./protocol";
+import { type Commands, type Events, LOST, type Reply } from "./protocol";
 import { save } from "./saving";
 import { connected, forget, handlers, notices, notify } from "./state";
 
@@ -33,8 +33,7 @@ export async function send<Name extends keyof Commands>(
   name: Name,
   payload: Commands[Name],
 ): Promise<Reply<Name>> {
-  const lost: Refusal = { ok: false, error: "The connection to Talewright is lost.", lost: true };
-  return socket.connected ? socket.emitWithAck<string>(name, payload).catch(() => lost) : lost;
+  return socket.connected ? socket.emitWithAck<string>(name, payload).catch(() => LOST) : LOST;
 }
 
 /** Store what has been typed, send a command, and tell the writer if it is refused. */

@@ -1,5 +1,6 @@
 import { useState } from "preact/hooks";
 import { LorePanel } from "./panels/lore";
+import { MarksPanel } from "./panels/marks";
 import { MemoryPanel } from "./panels/memory";
 import { ScriptsPanel } from "./panels/scripts";
 import { SettingsPanel } from "./panels/settings";
@@ -7,6 +8,7 @@ import { SettingsPanel } from "./panels/settings";
 const PANELS = {
   Memory: MemoryPanel,
   "World info": LorePanel,
+  Marks: MarksPanel,
   Settings: SettingsPanel,
   Scripts: ScriptsPanel,
 };

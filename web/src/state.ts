@@ -1,23 +1,28 @@
 // What the server has told this tab, and how each event changes it.
 
-import { signal } from "@preact/signals";
+import { computed, signal } from "@preact/signals";
 import type {
   Entry,
   Events,
   Folder,
   HookTimes,
   LogLine,
+  Mark,
   Panel,
   Passage,
   Script,
   Settings,
+  StorySummary,
 } from "./protocol";
 
 const LOG_LINES = 500;
 
 export const connected = signal(false);
 export const story = signal({ id: 0, passages: [] as Passage[], canUndo: false, canRedo: false });
-export const stories = signal<Events["stories"]["stories"]>([]);
+export const openId = computed(() => story.value.id);
+export const stories = signal<StorySummary[]>([]);
+export const marks = signal<Mark[]>([]);
+export const backups = signal<Events["backups"]>({ backups: [], damage: null });
 export const draft = signal("");
 export const settings = signal<Settings | null>(null);
 export const lore = signal<Entry[]>([]);
@@ -31,6 +36,11 @@ export const model = signal<Events["model"] | null>(null);
 export const turn = signal<Events["start"] | null>(null);
 export const lastTurn = signal<Events["done"] | null>(null);
 export const notices = signal<Events["notice"][]>([]);
+
+/** Whether the story may be moved to another branch, or left for another story. */
+export const isIdle = computed(() => connected.value && turn.value === null);
+
+export const shownNow = (id: number) => story.value.passages.find((passage) => passage.id === id);
 
 export function notify(level: "warning" | "error", message: string): void {
   notices.value = [...notices.value.filter((old) => old.message !== message), { level, message }];
@@ -63,6 +73,12 @@ export const handlers: { [Name in keyof Events]: (event: Events[Name]) => void }
   },
   stories(event) {
     stories.value = event.stories;
+  },
+  marks(event) {
+    marks.value = event.marks;
+  },
+  backups(event) {
+    backups.value = event;
   },
   draft(event) {
     draft.value = event.text;

@@ -1,19 +1,26 @@
 // One world-info entry, as a card that opens into its form.
 
 import { useState } from "preact/hooks";
-import { Choice, ListLine, Switch, TextBox } from "../controls";
-import type { Entry, EntryValues } from "../protocol";
-import { type Field, field } from "../saving";
-import { act, send } from "../server";
+import { Choice, KeysLine, Switch, TextBox } from "../controls";
+import { Fold } from "../fold";
+import type { Entry } from "../protocol";
+import type { Field } from "../saving";
+import { act } from "../server";
 import { folders, lastTurn } from "../state";
+import { fieldsOf } from "./fields";
+import { Rules } from "./rules";
+
+const LOGIC = {
+  any: "One must appear",
+  all: "All must appear",
+  not_any: "None may appear",
+  not_all: "Not all may appear",
+};
 
 export function EntryCard({ entry }: { entry: Entry }) {
   const { uid } = entry;
   const [isOpen, setOpen] = useState(entry.content === "");
-  const part = <Name extends keyof EntryValues>(name: Name) =>
-    field(`lore/${uid}/${name}`, entry[name] as EntryValues[Name], (value) =>
-      send("change_entry", { uid, values: { [name]: value } }),
-    );
+  const { part, text, keys } = fieldsOf(entry);
   const remove = () => {
     if (entry.content === "" || confirm("Delete this entry? That cannot be undone.")) {
       act("delete_entry", { uid });
@@ -28,19 +35,33 @@ export function EntryCard({ entry }: { entry: Entry }) {
       <summary>
         {entry.keys.join(", ") || entry.content.slice(0, 30) || "New entry"}
         {lastTurn.value?.lore.includes(uid) && <span class="badge">in context</span>}
+        {!entry.enabled && <span class="badge">off</span>}
       </summary>
-      <ListLine label="Keys" help="Whole words, with commas between." field={part("keys")} />
-      <TextBox label="Text" rows={3} field={part("content")} />
-      <ListLine
+      <KeysLine
+        label="Keys"
+        help="Words or /patterns/, with commas between."
+        field={keys("keys")}
+      />
+      <TextBox label="Text" rows={3} field={text("content")} />
+      <KeysLine
         label="Secondary keys"
-        help="If there are any, one must appear as well."
-        field={part("secondary_keys")}
+        help="A further condition, once a key has been found."
+        field={keys("secondary_keys")}
       />
       {entry.secondary_keys.length > 0 && (
-        <Switch label="Use the secondary keys" field={part("selective")} />
+        <>
+          <Switch label="Use the secondary keys" field={part("selective")} />
+          {entry.selective && (
+            <Choice label="Of those" options={LOGIC} field={part("secondary_logic")} />
+          )}
+        </>
       )}
+      <Switch label="Enabled" field={part("enabled")} />
       <Switch label="Always in the context" field={part("constant")} />
       {folders.value.length > 0 && <FolderChoice folder={part("folder")} />}
+      <Fold label="More">
+        <Rules entry={entry} />
+      </Fold>
       <button type="button" onClick={remove}>
         Delete
       </button>

@@ -5,6 +5,7 @@ import { useEffect, useRef } from "preact/hooks";
 import type { Folder } from "../protocol";
 import { field, save } from "../saving";
 import { act, send } from "../server";
+import { openId } from "../state";
 
 export const folded = signal<number[]>([]);
 const justAdded = signal<number | null>(null);
@@ -15,7 +16,7 @@ function setFolded(uid: number, isFolded: boolean): void {
 }
 
 export async function addFolder(): Promise<void> {
-  const reply = await act("add_folder", { name: "New folder" });
+  const reply = await act("add_folder", { name: "New folder", story: openId.value });
   if (!reply.ok) return;
   setFolded(reply.uid, false);
   justAdded.value = reply.uid;
@@ -36,7 +37,7 @@ export function FolderHeading({ folder, entries }: { folder: Folder; entries: nu
 
   const addEntry = () => {
     setFolded(uid, false);
-    act("add_entry", { folder: uid });
+    act("add_entry", { folder: uid, story: openId.value });
   };
   const remove = () => {
     if (entries === 0 || confirm("Delete this folder? Its entries are kept.")) {

@@ -3,7 +3,7 @@ import { EntryCard } from "../lore/entry";
 import { addFolder, FolderHeading, folded } from "../lore/folder";
 import type { Entry, Panel } from "../protocol";
 import { act } from "../server";
-import { folders, lore, panels } from "../state";
+import { folders, lore, openId, panels } from "../state";
 
 export function LorePanel() {
   useKeptFocus();
@@ -25,7 +25,7 @@ export function LorePanel() {
       </p>
       {rows}
       <div class="buttons">
-        <button type="button" onClick={() => act("add_entry", {})}>
+        <button type="button" onClick={() => act("add_entry", { story: openId.value })}>
           Add an entry
         </button>
         <button type="button" onClick={addFolder}>

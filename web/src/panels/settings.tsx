@@ -1,4 +1,4 @@
-import { Choice, ListBox, NumberLine, Switch, setting } from "../controls";
+import { Choice, ListBox, NumberLine, Switch, setting, textSetting } from "../controls";
 import { model } from "../state";
 
 const GENERATION_MODES = {
@@ -8,6 +8,8 @@ const GENERATION_MODES = {
   until_eos: "The model stops",
   forever: "I stop it",
 };
+
+const PLANNERS = { stable: "Stable", classic: "Classic" };
 
 export function SettingsPanel() {
   const limit = model.value?.max_context_length;
@@ -29,7 +31,7 @@ export function SettingsPanel() {
       <ListBox
         label="Stop sequences"
         help="A reply ends before any of these. One to a line; \n is a line break."
-        field={setting("stop_sequence")}
+        field={textSetting("stop_sequence")}
       />
       <h2>Sampling</h2>
       <NumberLine
@@ -59,7 +61,29 @@ export function SettingsPanel() {
         help="How many passages back keys are looked for."
         field={setting("world_info_depth")}
       />
+      <NumberLine
+        label="World info budget"
+        help="The share of the context that entries may take, in percent."
+        field={setting("world_info_budget")}
+      />
+      <NumberLine
+        label="Recursion"
+        help="How many times over the text of entries is itself scanned for keys. 0 is off."
+        field={setting("world_info_recursion")}
+      />
       <Switch label="Scan while the model writes" field={setting("dynamicscan")} />
+      <h2>Context</h2>
+      <Choice
+        label="Planner"
+        help="Stable puts an entry where it fired, so that little is read again. Classic puts entries at the top."
+        options={PLANNERS}
+        field={setting("planner")}
+      />
+      <Switch
+        label="Read ahead"
+        help="The model reads while you read and type, so that its reply starts sooner."
+        field={setting("read_ahead")}
+      />
       <h2>Formatting</h2>
       <Switch label="Trim an unfinished sentence" field={setting("frmttriminc")} />
       <Switch label="Remove blank lines" field={setting("frmtrmblln")} />

@@ -18,6 +18,7 @@ export function ScriptCard({ script, order }: { script: Script; order: string[] 
     <section class={isOpen ? "card script open" : "card script"} aria-label={`Script ${id}`}>
       <div class="heading">
         <ScriptSwitch script={script} label={title} />
+        {script.is_core && <span class="help">corescript</span>}
         {order.length > 1 && order.includes(id) && <Arrows script={script} order={order} />}
       </div>
       {description && <p class="help description">{description}</p>}
@@ -42,7 +43,6 @@ export function ScriptCard({ script, order }: { script: Script; order: string[] 
         </button>
         {changedScripts.value.includes(id) && <span class="badge">not saved</span>}
         <span class="spacer" />
-        {script.is_core && <span class="help">corescript</span>}
         {enabled && <span class="help">{totalTime(id)}</span>}
       </div>
       {isOpen && (

@@ -1,0 +1,95 @@
+// One story in the library, with what a search found in it.
+
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import type { SearchResult, StorySummary } from "../protocol";
+import { act } from "../server";
+import { isIdle, openId } from "../state";
+import { showTime } from "../time";
+
+export const titleOf = ({ title, opening }: StorySummary) =>
+  title.trim() || opening.trim() || "An empty story";
+
+export function StoryRow(props: {
+  story: StorySummary;
+  found: SearchResult | undefined;
+  onOpen: () => void;
+}) {
+  const { story, found } = props;
+  const { id, is_trashed } = story;
+  const [isRenaming, setRenaming] = useState(false);
+  const isOpen = id === openId.value;
+  const unquoted = found ? found.matches - found.snippets.length : 0;
+  const button = (label: string, onClick: () => void) => (
+    <button type="button" class="quiet" onClick={onClick}>
+      {label}
+    </button>
+  );
+  return (
+    <li class="card story" aria-current={isOpen}>
+      {isRenaming ? (
+        <Renaming story={story} onDone={() => setRenaming(false)} />
+      ) : (
+        <button
+          type="button"
+          class="title"
+          disabled={is_trashed || !(isOpen || isIdle.value)}
+          onClick={props.onOpen}
+        >
+          {titleOf(story)}
+        </button>
+      )}
+      <div class="buttons">
+        <span class="help spacer">
+          {showTime(story.changed_at)}
+          {isOpen && " · open"}
+          {is_trashed && " · in the trash"}
+        </span>
+        {is_trashed ? (
+          button("Restore", () => act("restore_story", { id }))
+        ) : (
+          <>
+            {button("Rename", () => setRenaming(true))}
+            {button("Duplicate", () =>
+              act("duplicate_story", { id, title: `${titleOf(story)} (copy)` }),
+            )}
+            {button("Move to trash", () => act("trash_story", { id }))}
+          </>
+        )}
+      </div>
+      {found?.snippets.map(({ passage, text }) => (
+        <blockquote key={passage}>{text}</blockquote>
+      ))}
+      {unquoted > 0 && <p class="help">And {unquoted} more.</p>}
+    </li>
+  );
+}
+
+function Renaming({ story, onDone }: { story: StorySummary; onDone: () => void }) {
+  const [title, setTitle] = useState(story.title);
+  const box = useRef<HTMLInputElement>(null);
+  useLayoutEffect(() => {
+    box.current?.focus();
+    box.current?.select();
+  }, []);
+  async function rename(event: Event) {
+    event.preventDefault();
+    if ((await act("rename_story", { id: story.id, title })).ok) onDone();
+  }
+  return (
+    <form class="buttons" onSubmit={rename}>
+      <input
+        ref={box}
+        type="text"
+        class="spacer"
+        aria-label="Title"
+        autocomplete="off"
+        value={title}
+        onInput={(event) => setTitle(event.currentTarget.value)}
+      />
+      <button type="submit">Save</button>
+      <button type="button" onClick={onDone}>
+        Cancel
+      </button>
+    </form>
+  );
+}

@@ -1,0 +1,69 @@
+// The rarer parts of a world-info entry: how it is found, how long it stays, and where it goes.
+
+import { NumberLine, OptionalNumberLine, Switch, TextBox } from "../controls";
+import type { Entry } from "../protocol";
+import { fieldsOf } from "./fields";
+
+export function Rules({ entry }: { entry: Entry }) {
+  const { part, text } = fieldsOf(entry);
+  return (
+    <div class="rows">
+      <Switch
+        label="Match case"
+        help="“Rose” is then not found in “rose”."
+        field={part("case_sensitive")}
+      />
+      <Switch
+        label="Whole words"
+        help="“Cat” is then not found in “cathedral”."
+        field={part("whole_words")}
+      />
+      <OptionalNumberLine
+        label="Scan depth"
+        help="How many passages back its keys are looked for. If empty, as in the settings."
+        field={part("scan_depth")}
+      />
+      <NumberLine
+        label="Probability"
+        help="How often it fires when its keys are found, in percent."
+        field={part("probability")}
+      />
+      <NumberLine
+        label="Sticky"
+        help="For how many passages it stays after it has fired."
+        field={part("sticky")}
+      />
+      <NumberLine
+        label="Cooldown"
+        help="For how many passages after that it cannot fire."
+        field={part("cooldown")}
+      />
+      <NumberLine
+        label="Order"
+        help="When not all entries fit, the higher get in first."
+        field={part("order")}
+      />
+      <OptionalNumberLine
+        label="Depth"
+        help="Places it this many passages from the end. If empty, the planner places it."
+        field={part("depth")}
+      />
+      <Switch
+        label="Not fired by other entries"
+        help="With recursion on, its keys still count only in the story."
+        field={part("exclude_recursion")}
+      />
+      <Switch
+        label="Fires no other entries"
+        help="With recursion on, its text is still not scanned for keys."
+        field={part("prevent_recursion")}
+      />
+      <TextBox
+        label="Comment"
+        help="For you. The model never reads it."
+        rows={2}
+        field={text("comment")}
+      />
+    </div>
+  );
+}

@@ -1,0 +1,34 @@
+// Naming and pinning a passage, either of which lists it among the marks.
+
+import type { Passage } from "../protocol";
+import { Refusal } from "../refusal";
+import { field, save } from "../saving";
+import { send } from "../server";
+
+export function Marking({ passage }: { passage: Passage }) {
+  const { id } = passage;
+  const name = field(`passage/${id}/name`, passage.name, (name) => send("mark", { id, name }));
+  const pin = field(`passage/${id}/pin`, passage.pinned, (pinned) => send("mark", { id, pinned }));
+  return (
+    <div class="buttons marking">
+      <input
+        type="text"
+        aria-label="Passage name"
+        placeholder="Name it, to find it under Marks"
+        autocomplete="off"
+        value={name.value}
+        onInput={(event) => name.setAtPause(event.currentTarget.value)}
+        onBlur={save}
+      />
+      <label>
+        <input
+          type="checkbox"
+          checked={pin.value}
+          onChange={(event) => pin.set(event.currentTarget.checked)}
+        />
+        Pinned
+      </label>
+      <Refusal field={name.error ? name : pin} />
+    </div>
+  );
+}
