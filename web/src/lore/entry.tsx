@@ -52,11 +52,20 @@ export function EntryCard({ entry }: { entry: Entry }) {
         <>
           <Switch label="Use the secondary keys" field={part("selective")} />
           {entry.selective && (
-            <Choice label="Of those" options={LOGIC} field={part("secondary_logic")} />
+            <Choice
+              label="Of those"
+              help="What the recent text must hold for the entry to fire."
+              options={LOGIC}
+              field={part("secondary_logic")}
+            />
           )}
         </>
       )}
-      <Switch label="Enabled" field={part("enabled")} />
+      <Switch
+        label="Enabled"
+        help="Switched off, it is kept but never read."
+        field={part("enabled")}
+      />
       <Switch label="Always in the context" field={part("constant")} />
       {folders.value.length > 0 && <FolderChoice folder={part("folder")} />}
       <Fold label="More">
