@@ -1,0 +1,181 @@
+"""What a very long story and a very large lorebook cost us: `python -m benchmarks.scale`."""
+
+import argparse
+import statistics
+import tempfile
+import time
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from itertools import pairwise
+from pathlib import Path
+from random import Random
+from threading import RLock
+
+import numpy as np
+
+from benchmarks import prose
+from benchmarks.player import REPLY_TOKENS, playing
+from benchmarks.report import at_most, say, target
+from talewright.modeling.backends import find_model
+from talewright.modeling.model import InferenceModel, Logits, ModelSource, Slot
+from talewright.modeling.tokenizer import Tokenizer
+from talewright.session.desk import Desk
+from talewright.session.events import Event, Token, TurnDone
+from talewright.session.session import Session
+from talewright.session.vault import Vault
+from talewright.story.lore import Entry
+
+PASSAGE_WORDS = 100
+WARM_UP_TURNS = 3
+PARTS = ("turns", "entries")
+TURN, TOKEN = "A turn, without its tokens", "A token"
+
+
+class FreeModel(InferenceModel[None]):
+    """Reads nothing, and always favours the same few words."""
+
+    name, device, max_window, can_resume, piece_tokens = "free", "cpu", None, True, 256
+
+    def __init__(self, tokenizer: Tokenizer) -> None:
+        self.tokenizer = tokenizer
+        self._row = np.full(tokenizer.size, -30, np.float32)
+        self._row[tokenizer.encode(prose.passage(Random(0), words=300))] = 0
+
+    def evaluate(self, slots: Sequence[Slot[None]], tokens: Sequence[list[int]]) -> Logits:
+        for slot, new in zip(slots, tokens, strict=True):
+            slot.tokens += new
+        return np.tile(self._row, (len(slots), 1))
+
+    def fork(self, slot: Slot[None], length: int) -> Slot[None]:
+        return Slot(slot.tokens[:length])
+
+
+class Table:
+    """A session with one story, and the times that playing it takes."""
+
+    def __init__(self, session: Session) -> None:
+        self.seconds: defaultdict[str, list[float]] = defaultdict(list)
+        self.done = TurnDone(generation=0)
+        self._session = session
+        self._token_times: list[float] = []
+        session.listen(self._hear)
+        session.start()
+        settings = {"max_length": REPLY_TOKENS, "authors_note": prose.AUTHORS_NOTE}
+        # Reading ahead would only plan each turn twice, after a wait.
+        session.change_settings({**settings, "sampler_seed": 1, "read_ahead": False})
+
+    def play(self, text: str, label: str = TURN) -> None:
+        start = time.perf_counter()
+        self._session.set_draft(text)
+        self.seconds["Storing a draft"].append(time.perf_counter() - start)
+
+        self._token_times.clear()
+        start = time.perf_counter()
+        self._session.submit(text)
+        self._session.settle()
+        if self.done.error:
+            raise RuntimeError(self.done.error)
+        times = self._token_times
+        self.seconds[label].append(times[0] - start + self._done_time - times[-1])
+        self.seconds[TOKEN].append(statistics.mean(b - a for a, b in pairwise(times)))
+
+    def play_after_an_edit(self, text: str) -> None:
+        uid = next(iter(self._session.work.story.lore.entries))
+        self._session.change_entry(uid, {"comment": text})
+        self.play(text, "A turn after an entry is edited")
+
+    def _hear(self, event: Event) -> None:
+        if isinstance(event, Token):
+            self._token_times.append(time.perf_counter())
+        elif isinstance(event, TurnDone):
+            self.done, self._done_time = event, time.perf_counter()
+
+
+@contextmanager
+def table_of(model: FreeModel, passages: list[str], entries: list[Entry]) -> Iterator[Table]:
+    with tempfile.TemporaryDirectory() as folder:
+        # In one transaction, where a session would play a turn for each passage.
+        lock = RLock()
+        with (
+            closing(Vault(Path(folder), lock, lambda _: None)) as vault,
+            Desk(vault.database, lock, lambda _: None, {}).change() as work,
+        ):
+            work.story.add_entries(entries)
+            for num, text in enumerate(passages):
+                work.story.passages.append("model" if num % 2 else "writer", text)
+        with closing(Session(Path(folder), ModelSource(model.name, lambda _: model))) as session:
+            yield Table(session)
+
+
+def measure_turns(model: FreeModel, passages: int, entries: list[Entry], turns: int) -> None:
+    random = Random(0)
+    story = [prose.passage(random, PASSAGE_WORDS) for _ in range(passages)]
+    words = sum(len(text.split()) for text in story)
+    say(f"\n{words:,} words, {passages:,} passages and {len(entries):,} entries, beside a tenth")
+    with ExitStack() as stack:
+        small, large = tables = [
+            stack.enter_context(
+                table_of(model, story[-(passages // part) :], entries[: len(entries) // part])
+            )
+            for part in (10, 1)
+        ]
+        for turn in range(WARM_UP_TURNS + turns):
+            text = prose.submission(random, turn)
+            for table in random.sample(tables, len(tables)):
+                table.play(text)
+            if (small.done.lore, small.done.sequences) != (large.done.lore, large.done.sequences):
+                raise RuntimeError("The two stories no longer have the same lore and replies.")
+        for _ in range(WARM_UP_TURNS + turns // 10 + 1):
+            text = prose.sentence(random)
+            for table in tables:
+                table.play_after_an_edit(text)
+
+    ratios = {}
+    for label in small.seconds:
+        tenth, whole = (statistics.median(one.seconds[label][WARM_UP_TURNS:]) for one in tables)
+        ratios[label] = whole / tenth
+        say(f"  {label:<34}{whole * 1000:>8.2f} ms{tenth * 1000:>8.2f} ms{whole / tenth:>8.2f}")
+    at_most("ratio for a turn", ratios[TURN], 1.5, ".2f")
+    at_most("ratio for a token", ratios[TOKEN], 1.5, ".2f")
+
+
+def measure_adding(model: str, entries: list[Entry]) -> None:
+    say(f"\nAdding {len(entries):,} entries over the socket, to a story that fills the window")
+    payloads = [entry.model_dump(exclude_defaults=True) for entry in entries]
+    ways: dict[str, list[tuple[str, dict[str, object]]]] = {
+        "in bulk": [("add_entries", {"entries": payloads})],
+        "singly": [("add_entry", payload) for payload in payloads],
+    }
+    with playing(model) as player:
+        for way, commands in ways.items():
+            # Classic fills the whole window, as the cold read is meant to.
+            player.begin_story(planner="classic", read_ahead=True)
+            cold = player.read_cold().wait
+            player.pause()
+            start = time.perf_counter()
+            for command, payload in commands:
+                player.call(command, **payload)
+            seconds = time.perf_counter() - start
+            measured = f"{seconds:.2f} s, or {seconds / cold:.2f} reads of {cold:.2f} s"
+            target(f"{way}, less than two cold reads", measured, seconds < 2 * cold)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-135M-Instruct")
+    parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
+    parser.add_argument("--passages", type=int, default=10_000)
+    parser.add_argument("--entries", type=int, default=5_000)
+    parser.add_argument("--turns", type=int, default=60)
+    options = parser.parse_args()
+    entries = prose.entries(options.entries)
+    if "turns" in options.parts:
+        model = FreeModel(find_model(options.model).load(lambda *_: None).tokenizer)
+        measure_turns(model, options.passages, entries, options.turns)
+    if "entries" in options.parts:
+        measure_adding(options.model, entries)
+
+
+if __name__ == "__main__":
+    main()
