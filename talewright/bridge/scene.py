@@ -16,6 +16,7 @@ from talewright.story.activation import Scan, activate
 from talewright.story.lore import Entry, Lorebook
 from talewright.story.plan import Layout, Plan
 from talewright.story.planners.brief import Brief, fitted
+from talewright.story.planners.carry import carried_over
 from talewright.story.planners.classic import plan_classic
 
 Flow = Literal["submission", "halt", "restart"]
@@ -59,8 +60,7 @@ class Scene:
         """By chunk number. A deleted chunk is empty."""
         self.stored_lore = lore or Lorebook()
         self.stored_data = data or {}
-        self.layout = layout
-        """That of the latest reply's plan."""
+        self._layout = layout
         self.story_id = story_id
         self.occasion = occasion
         self.version = self.story_version = next(_versions)
@@ -232,19 +232,18 @@ class Scene:
         lore: Lorebook | None = None,
         scan: Scan = Scan(),  # noqa: B008 (immutable)
     ) -> Brief:
-        settings, book, timers = self.settings, lore or self.lore, self.layout.timers
-        written = sorted(written_lore)
+        settings, book, written = self.settings, lore or self.lore, sorted(written_lore)
+        previous, count = carried_over(self._layout, book), self.tokenizer.count
         activation = activate(
             book,
             self.chunks,
             settings,
-            timers=timers,
+            timers=previous.timers,
             seed=self.story_id,
             scan=scan,
             written=written,
         )
-        room = self._room()
-        return Brief(self.chunks, settings, book, activation, self.tokenizer.count, room)
+        return Brief(self.chunks, settings, book, activation, previous, count, self._room())
 
     def plan_classic(self, brief: Brief) -> Plan:
         return fitted(plan_classic, brief, lambda plan: len(self.encode(plan.text)) - self._room())

@@ -67,7 +67,7 @@ class StoryContexts:
             brief, encode = replace(brief, max_tokens=room, dialogue=dialogue), self._encode_chat
 
         settled = len(scene.chunks) - self._is_writers(len(scene.chunks) - 1)
-        stable = partial(plan_stable, previous=scene.layout, settled_chunks=settled)
+        stable = partial(plan_stable, settled_chunks=settled)
         planner = stable if settings.planner == "stable" else plan_classic
         plan = fitted(planner, brief, lambda plan: len(encode(plan)) - max_tokens)
         tokens = tokenizer.cut_context(encode(plan), max_tokens)
@@ -76,10 +76,7 @@ class StoryContexts:
             familiar = keep_split(self.known_tokens, tokens, tokenizer)
             tokens = familiar if len(familiar) <= max_tokens else tokens
 
-        ends_in_prose = not brief.dialogue and [span.source for span in plan.spans[-1:]] == [
-            "story"
-        ]
-        may_heal = ends_in_prose and not self.is_steered()
+        may_heal = self._is_left_open(plan) and not self.is_steered()
         lead = heal(tokens, tokenizer, is_caret=self.is_caret) if may_heal else None
         return Context(plan, brief.activation, tokens[:-1] if lead else tokens, lead)
 
@@ -92,17 +89,25 @@ class StoryContexts:
     def _encode_chat(self, plan: Plan) -> list[int]:
         return self.scene.tokenizer.encode_dialogue(self._messages(plan.spans))
 
-    def _messages(self, spans: Iterable[Span]) -> list[Message]:
-        def role(span: Span) -> Literal["system", "user", "assistant"]:
-            if span.place is None:
-                return "system"
-            is_reply = span.source == "story" and not self._is_writers(span.place.num)
-            return "assistant" if is_reply else "user"
+    def _is_left_open(self, plan: Plan) -> bool:
+        """Whether the reply goes straight on from the story's last word."""
+        if not plan.spans or (last := plan.spans[-1]).source != "story":
+            return False
+        return self.scene.settings.mode != "instruct" or self._role(last) == "assistant"
 
-        messages = [
-            Message(speaker, "".join(span.text for span in run).strip())
-            for speaker, run in groupby(spans, key=role)
+    def _role(self, span: Span) -> Literal["system", "user", "assistant"]:
+        if span.place is None:
+            return "system"
+        is_reply = span.source == "story" and not self._is_writers(span.place.num)
+        return "assistant" if is_reply else "user"
+
+    def _messages(self, spans: Iterable[Span]) -> list[Message]:
+        runs = [
+            (role, "".join(span.text for span in run)) for role, run in groupby(spans, self._role)
         ]
+        messages = [Message(role, text.strip()) for role, text in runs]
+        if runs and runs[-1][0] == "assistant":
+            messages[-1] = Message("assistant", runs[-1][1].lstrip())
         first = int(bool(messages) and messages[0].role == "system")
         if [message.role for message in messages[first : first + 1]] != ["user"]:
             messages.insert(first, Message("user", _OPENING_REQUEST))

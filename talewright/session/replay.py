@@ -13,7 +13,7 @@ from talewright.modeling.stoppers import Halt, Regenerate, Stopper, Verdict
 from talewright.session.composition import banned_tokens
 from talewright.session.desk import Desk
 from talewright.session.loader import LoadedModel
-from talewright.settings import Settings
+from talewright.settings import MAX_TOKENS, Settings
 from talewright.story.generations import Generation, Record, record_of
 
 
@@ -57,13 +57,12 @@ def replay(provenance: Provenance, loaded: LoadedModel, abort: Event) -> Replay:
     if generation.model != loaded.model.name:
         raise ConflictError(f"This passage was written by {generation.model}, which is not loaded.")
     settings, candidates = Settings(**provenance.origin["settings"]), generation.candidates
-    longest = max(len(candidate.all_tokens) for candidate in candidates)
-    # All of the candidates, since the size of a batch changes the rounding.
+    # All of the candidates, since the size of a batch changes the rounding. The record ends them.
     state = GenState(
         tokenizer,
         settings,
-        max_tokens=longest,
-        window=longest + 1,
+        max_tokens=MAX_TOKENS,
+        window=MAX_TOKENS,
         seed=provenance.origin["seed"],
         sequence_count=len(candidates),
         banned=banned_tokens(tokenizer, settings),

@@ -72,6 +72,11 @@ def play(turn: Turn, table: Table, abort: Event) -> Result:
     loaded = table.loader.require()
     # Refuses an output length that leaves no room, before anything is stored.
     loaded.window(work.settings)
+    if turn.at and work.settings.mode == "instruct":
+        with table.desk.lock:
+            passage = work.story.passages.shown(turn.at.id)
+        if passage and passage.author == "writer" and passage.text[turn.at.offset :].strip():
+            raise ConflictError("In instruct mode the model writes only in its own messages.")
     if turn.at and turn.branches:
         with table.desk.change() as work:
             work.story.passages.cut(turn.at.id, turn.at.offset, turn.at.revision)

@@ -1,5 +1,6 @@
 """World info: entries, and the book in which they are looked up by their keys."""
 
+import zlib
 from collections.abc import Iterable, Mapping, Set
 from functools import cached_property
 from typing import Annotated, Any, Literal, NamedTuple, Self
@@ -93,6 +94,19 @@ class Lorebook:
 
     def is_enabled(self, uid: int) -> bool:
         return uid in self.entries and self.entries[uid].enabled
+
+    def fingerprint(self, uid: int) -> int:
+        """Of what the model reads of an entry, and of what makes it fire."""
+        fields = self.entries[uid].model_dump_json(exclude={"comment", "folder", "order"})
+        return zlib.crc32(fields.encode())
+
+    @cached_property
+    def uids_by_fingerprint(self) -> dict[int, int]:
+        return {self.fingerprint(uid): uid for uid in self.entries}
+
+    @cached_property
+    def longest_triggered_chars(self) -> int:
+        return max((len(self.entries[uid].content) for uid in self.triggers), default=0)
 
     def matched_by(self, found: Set[Key]) -> list[int]:
         """The entries whose conditions on keys are met, in no particular order."""

@@ -53,8 +53,6 @@ class Placement(NamedTuple):
     uid: int
     place: Place
     key: str | None
-    fingerprint: int
-    """Of the entry as it was, so that an edited one does not linger."""
 
 
 @dataclass(frozen=True)
@@ -62,10 +60,14 @@ class Layout:
     """All that a plan takes over from the one before it."""
 
     start: Place | None = None
+    first_words: str = ""
+    """By which the start is found again, after an edit above it."""
     note: Place | None = None
     lore: tuple[Placement, ...] = ()
     timers: Mapping[int, int] = field(default_factory=dict)
     """For sticky entries and cooldowns: the chunk at which each last fired."""
+    fingerprints: Mapping[int, int] = field(default_factory=dict)
+    """Of the entries in `lore` and `timers`, as they were."""
 
 
 @dataclass(frozen=True)

@@ -234,8 +234,8 @@ def test_the_bundled_script_that_regenerates(with_scripts):
     writer.session.scripts.switch("plot_twist.lua", enabled=True)
     writer.set(max_length=30, authors_note="Grim.")
     assert writer.submit("Go").sequences[0].generated_tokens == 30
-    assert writer.model.contexts[20].startswith(" [Author's note: Grim.]Go")
-    assert writer.model.contexts[21].startswith(" [Author's note: Grim. ")
+    assert writer.model.contexts[20].startswith("[Author's note: Grim.]\n\nGo")
+    assert writer.model.contexts[21].startswith("[Author's note: Grim. ")
     assert writer.session.work.settings.authors_note == "Grim."
 
 

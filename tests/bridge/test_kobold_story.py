@@ -73,7 +73,7 @@ def test_edits_are_undone_with_the_reply_after_a_retry_and_a_pick(with_scripts):
         ("kobold.worldinfo[1].constant = true", "Lore. Go~~~"),
         ("kobold.worldinfo[1].key = 'x, go'", "Lore.\n\nGo~~~"),
         ("kobold.settings.tknmax = 5", "o~~~"),
-        ("kobold.authorsnote = 'N'; kobold.authorsnotetemplate = '<|>!'", " N!Go~~~"),
+        ("kobold.authorsnote = 'N'; kobold.authorsnotetemplate = '<|>!'", "N!\n\nGo~~~"),
     ],
 )
 def test_a_write_in_genmod_rebuilds_the_context_once_the_token_is_sampled(

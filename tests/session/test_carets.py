@@ -63,6 +63,15 @@ def test_a_stale_caret_is_refused(story, branches):
     assert story.texts == ["One 🦊. Two.", " Three."]
 
 
+def test_in_instruct_mode_the_model_writes_only_in_its_own_messages(story):
+    story.set(mode="instruct")
+    with pytest.raises(ConflictError, match="its own messages"):
+        write_at(story, 3)
+    story.session.edit(story.path[1].id, "Three and four.")
+    story.done(story.session.generate_at(Caret(story.path[1].id, story.path[1].revision, 6)))
+    assert "### Response:\nThree New" in story.model.contexts[-1].replace("Other", "New")
+
+
 def test_a_script_cannot_cut_off_what_follows_the_caret(open_session):
     lua = script(outmod="kobold.story[0].content = kobold.story[0].content .. '!'")
     writer = open_session(lua=[lua], settings={"max_length": 1, **PLAIN})

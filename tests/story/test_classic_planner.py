@@ -3,6 +3,7 @@ from hypothesis import strategies as st
 
 from talewright.story.activation import activate
 from talewright.story.lore import Entry, Lorebook
+from talewright.story.plan import Layout
 from talewright.story.planners.brief import Brief
 from talewright.story.planners.classic import plan_classic
 from talewright.story.settings import StorySettings
@@ -15,7 +16,7 @@ def plan(chunks, *entries, max_tokens=1000, written=(), count=len, **settings):
     book = Lorebook(dict(enumerate(entries, start=1)))
     settings = StorySettings(**settings)
     activation = activate(book, chunks, settings, written=written)
-    return plan_classic(Brief(chunks, settings, book, activation, count, max_tokens))
+    return plan_classic(Brief(chunks, settings, book, activation, Layout(), count, max_tokens))
 
 
 def on(key, content):

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -9,6 +10,7 @@ from talewright.story.activation import activate
 from talewright.story.lore import Entry, Lorebook
 from talewright.story.plan import Layout, Omission
 from talewright.story.planners.brief import Brief, Dialogue, fitted
+from talewright.story.planners.carry import carried_over
 from talewright.story.planners.classic import plan_classic
 from talewright.story.planners.stable import NOTE_SLACK_PASSAGES, plan_stable
 from talewright.story.settings import StorySettings
@@ -28,12 +30,14 @@ class Game:
     def brief(self, submission, written=()):
         chunks, book = [*self.chunks, submission], Lorebook(dict(self.entries))
         settings = StorySettings(**self.settings)
-        activation = activate(book, chunks, settings, timers=self.layout.timers, written=written)
-        return Brief(chunks, settings, book, activation, len, self.max_tokens, self.dialogue)
+        previous = carried_over(self.layout, book)
+        activation = activate(book, chunks, settings, timers=previous.timers, written=written)
+        limits = len, self.max_tokens, self.dialogue
+        return Brief(chunks, settings, book, activation, previous, *limits)
 
     def plan(self, submission, written=()):
         return fitted(
-            lambda brief: plan_stable(brief, self.layout, len(self.chunks)),
+            lambda brief: plan_stable(brief, len(self.chunks)),
             self.brief(submission, written),
             lambda plan: len(plan.text) - self.max_tokens,
         )
@@ -62,6 +66,42 @@ def test_lore_stands_where_it_fired_and_stays_there():
     assert game.play(" The fox again.").text.count("FOX") == 1
 
 
+@pytest.mark.parametrize("sentence", ["She met Dr. Vey at the mill.", '"Go!" she told the mill.'])
+def test_lore_does_not_split_what_only_looks_like_two_sentences(sentence):
+    assert Game({1: on("mill", "M")}).plan(f"Dawn. {sentence}").text == f"Dawn.\n\nM\n\n{sentence}"
+
+
+def test_lore_at_depth_0_does_not_part_a_reply_from_the_words_before_it():
+    game = Game({1: on("fox", "FOX", depth=0)})
+    assert game.plan("Dawn. She saw", written=[1]).text == "Dawn.\n\nFOX\n\nShe saw"
+
+
+def test_a_copy_of_the_story_keeps_its_lore_under_other_uids():
+    wolf, dragon = on("wolf", "W", sticky=20), on("dragon", "D", sticky=20)
+    game = Game({2: wolf, 3: dragon})
+    for text in ("A wolf.", *[" On."] * 4):
+        game.play(text)
+    before, game.entries = game.plan(" On."), {1: wolf, 2: dragon}
+    after = game.plan(" On.")
+    assert (after.text, after.lore, after.spans[0].cause) == (before.text, [1], "sticky")
+
+
+def test_an_edit_above_the_window_changes_nothing_in_it():
+    game = Game({1: on("day 99", "L")})
+    game.play(" ".join(f"On day {day} it rained." for day in range(100)))
+    before = game.plan(" On.").text
+    game.chunks[0] = "Ah! " + game.chunks[0]
+    assert game.plan(" On.").text == before
+
+
+def test_lore_that_a_reply_fires_changes_nothing_above_it_however_full_the_budget():
+    entries = {uid: on(f"k{uid}", f"{uid:L>30}") for uid in range(60)}
+    game = Game(entries, {"world_info_budget": 20})
+    for uid in entries:
+        before = game.plan(" We went on.").text
+        assert game.play(" We went on.", written=[uid]).text.startswith(before[:-12])
+
+
 def test_lore_does_not_split_an_action():
     game = Game({1: on("fox", "FOX")})
     game.play("Dawn.")
@@ -87,10 +127,10 @@ def test_an_edited_disabled_or_deleted_entry_does_not_linger():
 
 
 def test_the_oldest_lore_that_no_longer_fires_makes_room():
-    entries = {uid: on(f"k{uid}", f"L{uid}" * 3) for uid in range(1, 5)}
+    entries = {uid: on(f"k{uid}", f"L{uid}" * 3) for uid in range(1, 6)}
     game = Game(entries, {"world_info_budget": 3, "world_info_depth": 0})
-    plans = [game.play(f" See k{uid}.") for uid in range(1, 5)]
-    assert [plan.lore for plan in plans] == [[1], [1, 2], [1, 2, 3], [2, 3, 4]]
+    plans = [game.play(f" See k{uid}.") for uid in range(1, 6)]
+    assert [plan.lore for plan in plans] == [[1], [1, 2], [1, 2, 3], [1, 2, 3, 4], [3, 4, 5]]
 
 
 def test_the_higher_order_has_the_budget_and_the_other_is_reported():
@@ -109,7 +149,7 @@ def test_an_entry_with_a_depth_keeps_that_far_from_the_end_under_both_planners()
 
 def test_the_note_moves_in_steps_and_stays_near_its_depth():
     game = Game(settings=NOTE)
-    depths = [game.play(" Go.").text.partition(" N")[2].count(".") for _ in range(12)][5:]
+    depths = [game.play(" Go.").text.partition("\nN\n")[2].count(".") for _ in range(12)][5:]
     assert set(depths) <= set(range(3, 3 + NOTE_SLACK_PASSAGES + 2))
     assert len(set(depths)) == 2
 
@@ -155,7 +195,7 @@ def test_a_long_story_costs_no_more_counting_than_a_short_one():
         counted, game = [], Game(chunks=[" One. Two."] * passages)
         brief = game.brief(" Go.")
         count = lambda text: counted.append(text) or len(text)  # noqa: E731
-        plan_stable(Brief(**vars(brief) | {"count": count}), Layout(), passages)
+        plan_stable(Brief(**vars(brief) | {"count": count}), passages)
         return sum(map(len, counted))
 
     assert counted_chars(100_000) == counted_chars(5000)

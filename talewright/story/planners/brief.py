@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from talewright.story.activation import Activation
 from talewright.story.lore import Lorebook
-from talewright.story.plan import Plan, TokenCounter
+from talewright.story.plan import Layout, Plan, TokenCounter
 from talewright.story.settings import StorySettings
 
 # Well above the mean of any prose. It bounds how much of a long text is ever tokenised.
@@ -28,6 +28,8 @@ class Brief:
     settings: StorySettings
     book: Lorebook
     activation: Activation
+    previous: Layout
+    """That of the latest reply's plan, carried over to `book`."""
     count: TokenCounter
     max_tokens: int
     dialogue: Dialogue | None = None

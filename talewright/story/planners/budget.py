@@ -69,13 +69,14 @@ class Budget:
             self.omissions.append(Omission("prompt", "too_long"))
         return kept
 
-    def take_note(self, settings: StorySettings) -> str:
+    def take_note(self, settings: StorySettings, *, as_paragraph: bool) -> str:
         if not settings.authors_note.strip():
             return ""
         template = settings.authors_note_template
-        fits = template.count("<|>") * len(settings.authors_note) <= self.left * MAX_CHARS_PER_TOKEN
-        if fits and self.take(note := " " + template.replace("<|>", settings.authors_note)):
-            return note
+        if template.count("<|>") * len(settings.authors_note) <= self.left * MAX_CHARS_PER_TOKEN:
+            note = template.replace("<|>", settings.authors_note)
+            if self.take(f"\n\n{note}\n\n" if as_paragraph else f" {note}"):
+                return note if as_paragraph else f" {note}"
         self.omissions.append(Omission("note", "too_long"))
         self.warnings.append(
             "The author's note did not fit the context. Shorten it, or raise the context length."

@@ -39,7 +39,7 @@ class Draft:
         self._prompt = self._span(
             "prompt", budget.take_prompt(brief.chunks[0] if keeps_prompt else "")
         )
-        self.note = self._span("note", budget.take_note(settings))
+        self.note = self._span("note", budget.take_note(settings, as_paragraph=lore_within_story))
         self._lore = Budget(
             count, min(budget.left, brief.max_tokens * settings.world_info_budget // 100)
         )
@@ -61,8 +61,13 @@ class Draft:
 
     def by_depth(self) -> list[Insert]:
         end, entries = len(self.tail.text), self._brief.book.entries
+        # A reply that is under way must go on from the words that it began after.
+        latest = self.tail.line_at(end)
         return [
-            Insert(self.tail.at_depth(depth, end), span)
+            Insert(
+                min(self.tail.at_depth(depth, end), latest if firing.cause == "reply" else end),
+                span,
+            )
             for firing, span in self.fired
             if (depth := entries[firing.uid].depth) is not None
         ]
@@ -131,16 +136,17 @@ class Draft:
         return end - most_chars(count, end - earliest, max_tokens, lambda n: text[end - n : end])
 
     def _woven(self, start: int, inserts: list[Insert], follows_text: bool) -> Iterator[Span]:
-        """Each entry is a paragraph of its own. The note runs on with the text."""
+        """Each is a paragraph of its own, except that KoboldAI's note runs on with the text."""
         text = self.tail.text
         for offset, here in groupby(inserts, key=lambda insert: insert.offset):
             yield from self._story(start, offset)
             follows_text, start = follows_text or start < offset, offset
             spans = sorted((insert.span for insert in here), key=lambda one: one.source != "note")
             for span in spans:
-                before = "\n\n" if span.source == "lore" and follows_text else ""
+                is_paragraph = span.source == "lore" or self._lore_within_story
+                before = "\n\n" if is_paragraph and follows_text else ""
                 after = ""
-                if span.source == "lore" and span is spans[-1]:
+                if is_paragraph and span is spans[-1]:
                     head = text[offset : offset + 2]
                     after = "\n" * (2 - len(head) + len(head.lstrip("\n")))
                     start += head.startswith(" ")

@@ -5,20 +5,22 @@ moves and when text leaves is decided from the story as it was before the submis
 read ahead while the writer types, whatever they go on to type.
 """
 
-import zlib
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from itertools import pairwise
 
-from talewright.story.lore import Entry
 from talewright.story.plan import Firing, Layout, Place, Placement, Plan
 from talewright.story.planners.brief import Brief
+from talewright.story.planners.carry import fingerprints
 from talewright.story.planners.draft import Draft, Insert
 
 # Shares of the room that the story and its lore have between them.
 FULL = 0.95
 """Past this a block leaves. The rest is for the submission, and for lore that the reply fires."""
+LEAST_FULL = 0.85
+"""Where entries are long."""
 KEPT = 0.72
 """What is left then. Less would mean fewer cold reads, and a shorter memory."""
 KEPT_SLACK = 0.02
@@ -26,24 +28,21 @@ SPARSE = 0.55
 """Below this, as after a long deletion, older text comes back."""
 
 NOTE_SLACK_PASSAGES = 3
+FIRST_WORDS_CHARS = 80
+CHARS_PER_TOKEN = 4
 
 
-def plan_stable(brief: Brief, previous: Layout, settled_chunks: int) -> Plan:
+def plan_stable(brief: Brief, settled_chunks: int) -> Plan:
     """`settled_chunks` counts those before the submission."""
-    return _Stable(brief, previous, settled_chunks).plan()
-
-
-def fingerprint(entry: Entry) -> int:
-    """Of what the model reads of it, and of what made it fire."""
-    return zlib.crc32(entry.model_dump_json(exclude={"comment", "folder", "order"}).encode())
+    return _Stable(brief, settled_chunks).plan()
 
 
 class _Stable:
-    def __init__(self, brief: Brief, previous: Layout, settled_chunks: int) -> None:
+    def __init__(self, brief: Brief, settled_chunks: int) -> None:
         self._brief = brief
-        self._previous = previous
         self._draft = draft = Draft(brief, lore_within_story=True)
         self._tail = draft.tail
+        self._previous = _found_again(brief.previous, brief.chunks)
         self._settled = max(0, draft.tail.offset(Place(settled_chunks, 0)))
         entries = brief.book.entries
         self._firing = {
@@ -53,7 +52,7 @@ class _Stable:
         }
 
     def plan(self) -> Plan:
-        tail, previous = self._tail, self._previous
+        tail, previous, timers = self._tail, self._previous, self._brief.activation.timers
         old_start = max(0, tail.offset(previous.start)) if previous.start else 0
         standing = self._standing_lore(old_start)
         start = self._start(old_start, standing)
@@ -62,37 +61,37 @@ class _Stable:
             lore.setdefault(uid, Insert(max(start, self._spot(firing)), span))
         note = Insert(self._note_offset(start, may_stay=start == old_start), self._draft.note)
 
-        entries = self._brief.book.entries
+        first = tail.place(start)
         layout = Layout(
-            tail.place(start),
+            first,
+            self._brief.chunks[first.num][first.offset : first.offset + FIRST_WORDS_CHARS]
+            if start
+            else "",
             tail.place(note.offset) if note.span.text else None,
-            tuple(
-                Placement(uid, tail.place(offset), span.key, fingerprint(entries[uid]))
-                for uid, (offset, span) in lore.items()
-            ),
-            self._brief.activation.timers,
+            tuple(Placement(uid, tail.place(at), span.key) for uid, (at, span) in lore.items()),
+            timers,
+            fingerprints(self._brief.book, [*lore, *timers]),
         )
         return self._draft.finish(start, [note, *lore.values(), *self._draft.by_depth()], layout)
 
     def _standing_lore(self, start: int) -> dict[int, Insert]:
         """The entries of the previous plan that stay, unless their text leaves."""
-        tail, entries = self._tail, self._brief.book.entries
+        tail, draft = self._tail, self._draft
         standing: dict[int, Insert] = {}
-        for uid, place, key, seen in self._previous.lore:
-            offset = tail.offset(place)
-            if (
-                uid in entries
-                and fingerprint(entries[uid]) == seen
-                and 0 <= offset < len(tail.text)
-            ):
+        for uid, place, key in self._previous.lore:
+            if 0 <= (offset := tail.offset(place)) < len(tail.text):
                 firing = self._firing.get(uid)
-                span = firing[1] if firing else self._draft.paragraph(uid, "earlier", key)
+                span = firing[1] if firing else draft.paragraph(uid, "earlier", key)
                 standing[uid] = Insert(max(start, tail.sentence_at(offset)), span)
-        # Where the budget is short, the oldest go first.
-        spare = self._draft.spare_lore_tokens
-        for uid, (_, span) in sorted(standing.items(), key=lambda item: -item[1].offset):
-            if uid not in self._firing and (spare := spare - span.tokens) < 0:
-                del standing[uid]
+        # Room is made a turn after it was needed, and several entries' worth, as for the story.
+        budget = draft.spare_lore_tokens + sum(span.tokens for _, span in self._firing.values())
+        tokens = sum(insert.span.tokens for insert in standing.values())
+        if tokens > budget:
+            for uid in sorted(
+                standing.keys() - self._firing.keys(), key=lambda uid: (standing[uid].offset, uid)
+            ):
+                if tokens > KEPT * budget:
+                    tokens -= standing.pop(uid).span.tokens
         return standing
 
     def _start(self, start: int, standing: dict[int, Insert]) -> int:
@@ -101,7 +100,7 @@ class _Stable:
         room = draft.story_tokens + sum(span.tokens for _, span in draft.fired)
         lore = _tokens_by_offset(standing.values())
         settled = self._tokens(start, self._settled, lore, give_up_at=room)
-        if not SPARSE * room <= settled <= FULL * room:
+        if not SPARSE * room <= settled <= self._full(room):
             refilled = self._refill(room, self._settled, lore)
             start = min(start, refilled) if settled < SPARSE * room else refilled
 
@@ -112,6 +111,11 @@ class _Stable:
             if self._tokens(start, end, stale, give_up_at=left) > left:
                 start = self._refill(smaller_room, end, counted)
         return start
+
+    def _full(self, room: int) -> float:
+        """What is held free should take any one entry that the reply may fire."""
+        entry_tokens = self._brief.book.longest_triggered_chars / CHARS_PER_TOKEN
+        return max(LEAST_FULL * room, min(FULL * room, room - entry_tokens - (1 - FULL) * room / 2))
 
     def _refill(self, room: int, end: int, lore: Counter[int]) -> int:
         slack = int(KEPT_SLACK * room)
@@ -127,10 +131,8 @@ class _Stable:
         return tokens
 
     def _spot(self, firing: Firing) -> int:
-        """Without a place of its own, it goes before the last words, which the model continues."""
-        last_word = max(0, len(self._tail.text.rstrip()) - 1)
-        offset = self._tail.offset(firing.place) if firing.place else last_word
-        return self._tail.line_at(max(0, min(offset, last_word)))
+        tail = self._tail
+        return tail.line_at(tail.offset(firing.place) if firing.place else len(tail.text))
 
     def _note_offset(self, start: int, *, may_stay: bool) -> int:
         tail, depth = self._tail, self._brief.settings.authors_note_depth
@@ -141,6 +143,23 @@ class _Stable:
             if farthest <= old <= nearest:
                 return old
         return nearest
+
+
+def _found_again(layout: Layout, chunks: Sequence[str]) -> Layout:
+    """An edit above the start, in a long passage, has moved all that the layout has in it."""
+    if layout.start is None or layout.start.num >= len(chunks):
+        return layout
+    (num, offset), words = layout.start, layout.first_words
+    found = chunks[num].rfind(words, 0, offset + len(words)), chunks[num].find(words, offset)
+    shift = min((at - offset for at in found if at >= 0), key=abs, default=0)
+
+    def moved(place: Place) -> Place:
+        return Place(num, max(0, place.offset + shift)) if place.num == num else place
+
+    lore = tuple(one._replace(place=moved(one.place)) for one in layout.lore)
+    return replace(
+        layout, start=moved(layout.start), note=layout.note and moved(layout.note), lore=lore
+    )
 
 
 def _tokens_by_offset(inserts: Iterable[Insert]) -> Counter[int]:

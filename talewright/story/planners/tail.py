@@ -13,6 +13,8 @@ from talewright.story.sentences import split_sentences
 MAX_LINE_CHARS = 200
 
 _LINE_END = re.compile(r"\S(?=\n)")
+# As in `Dr. Vey`, and in `"Go!" she said`.
+_FALSE_END = re.compile(r"(?<=\b(?:Dr|Mr|Ms|St|Mt)\.) |(?<=\bMrs\.) |(?<=[!?][\"”]) [a-z]")
 
 
 class Tail:
@@ -62,14 +64,21 @@ class Tail:
     def sentence_at(self, offset: int) -> int:
         """Where something can be put in before this point, without splitting a sentence."""
         if self._dialogue is None:
-            return self.cuts[max(0, bisect_right(self.cuts, offset) - 1)]
+            index = max(0, bisect_right(self.cuts, offset) - 1)
+            while index and _FALSE_END.match(self.text, self.cuts[index]):
+                index -= 1
+            return self.cuts[index]
         index = min(bisect_right(self._starts, offset), len(self._nums)) - 1
         while index > 0 and not self._dialogue.is_writers(self._nums[index]):
             index -= 1
         return max(0, self._starts[max(0, index)])
 
     def line_at(self, offset: int) -> int:
-        """As `sentence_at`, but it would rather not split an action or a line of chat either."""
+        """As `sentence_at`, but it would rather not split an action or a line of chat either.
+
+        It is never after the last words, which the model is to continue.
+        """
+        offset = max(0, min(offset, len(self.text.rstrip()) - 1))
         ends = _LINE_END.finditer(self.text, max(0, offset - MAX_LINE_CHARS), offset + 1)
         line = max((end.end() for end in ends), default=None)
         return self.sentence_at(offset if line is None or self._dialogue else line)
