@@ -120,9 +120,11 @@ def lay_out(trial: Trial, layout: str, tokenizer: Tokenizer) -> Plan:
     book, plan = Lorebook(dict(enumerate(entries, 1))), Plan([])
     for settled in range(len(trial.passages)):
         chunks = trial.passages[: settled + 1]
-        brief = Scene(tokenizer, lambda _: WINDOW_TOKENS, SETTINGS, chunks, book).brief()
-        is_classic = layout == "classic"
-        plan = plan_classic(brief) if is_classic else plan_stable(brief, plan.layout, settled)
+        scene = Scene(
+            tokenizer, lambda _: WINDOW_TOKENS, SETTINGS, chunks, book, layout=plan.layout
+        )
+        brief = scene.brief()
+        plan = plan_classic(brief) if layout == "classic" else plan_stable(brief, settled)
     if missing := book.entries.keys() - plan.lore:
         raise RuntimeError(f"Entries {sorted(missing)} are not in the {layout} context.")
     return plan
