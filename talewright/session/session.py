@@ -1,8 +1,6 @@
 """The session: everything that a tab or a client can ask for."""
 
-import itertools
 from collections.abc import Iterator, Mapping, Sequence
-from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
@@ -13,20 +11,17 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from talewright.bridge.scene import Scene
-from talewright.errors import ConflictError, StorageError, UnavailableError
+from talewright.errors import StorageError, UnavailableError
 from talewright.modeling.model import ModelSource
 from talewright.session.checkpoints import Checkpoints
 from talewright.session.desk import Desk, Work, require_unchanged
-from talewright.session.engine import Engine, expected
+from talewright.session.engine import Engine
 from talewright.session.events import (
     Caret,
     Event,
     Notice,
     Publish,
     Result,
-    Token,
-    TurnDone,
-    TurnStarted,
 )
 from talewright.session.library import Library
 from talewright.session.loader import ModelLoader
@@ -37,7 +32,8 @@ from talewright.session.script_folder import SUBFOLDERS, ScriptFolder
 from talewright.session.script_writes import store_script_writes
 from talewright.session.shelf import ScriptShelf
 from talewright.session.table import Table
-from talewright.session.turn import Turn, play
+from talewright.session.turn import Turn
+from talewright.session.turn_queue import TurnQueue
 from talewright.session.vault import Vault
 from talewright.story.lore import Entry
 from talewright.story.tree import Revision
@@ -57,8 +53,6 @@ class Session:
         # Guards the database and the order of events. Nothing slow happens under it.
         self._lock = RLock()
         self._listeners: list[Publish] = []
-        self._turns: list[Turn] = []
-        self._generations = itertools.count(1)
         self._engine = Engine(self._lock)
         self._early_notices: list[Notice] = []
         """What was found on starting, before any tab could hear. Kept until the first turn."""
@@ -69,7 +63,6 @@ class Session:
             stack.callback(self.vault.close)
             overrides = {"max_context_length": max_window} if max_window else {}
             self._desk = Desk(self.vault.database, self._lock, self._publish, overrides)
-            self.library = Library(self._desk, self.vault, self._between_turns)
             self._checkpoints = Checkpoints(self._desk, self._publish)
             stack.callback(self._checkpoints.close)
             self._loader = ModelLoader(source, max_window, self._publish)
@@ -77,8 +70,10 @@ class Session:
             self.scripts = ScriptShelf(folder, self._desk, self._publish, self._start_scripts_soon)
             stack.callback(self.scripts.close)
             stack.callback(self._engine.close)
-            self._table = Table(self._desk, self._loader, self.scripts, self._publish)
-            self._engine.when_idle(partial(read_ahead, self._table))
+            table = Table(self._desk, self._loader, self.scripts, self._publish)
+            self._turns = TurnQueue(table, self._engine, self._checkpoints)
+            self.library = Library(self._desk, self.vault, self._turns.between_turns)
+            self._engine.when_idle(partial(read_ahead, table))
             self._desk.after_change(self._engine.stir)
             self._open_parts = stack.pop_all()
         self._listeners.remove(self._keep_early_notice)
@@ -111,11 +106,10 @@ class Session:
     def state(self) -> Iterator[list[Event]]:
         """The events that bring a new listener up to date. No other is sent during the block."""
         with self._lock:
-            turns = [turn.started for turn in self._turns if turn.started]
             scripts = self.scripts.reports.describe(), self.scripts.reports.panels
             notices = [_as_one(self._early_notices)] if self._early_notices else []
             stored = *self._desk.describe(), self.vault.status
-            yield [*stored, *scripts, self._loader.status, *turns, *notices]
+            yield [*stored, *scripts, self._loader.status, *self._turns.streaming, *notices]
 
     def revisions(self, passage_id: int) -> list[Revision]:
         with self._lock:
@@ -132,13 +126,13 @@ class Session:
 
     def submit(self, text: str, *, is_action: bool = True, story_id: int | None = None) -> int:
         """Returns the number of the generation, once the text is stored."""
-        return self._queue(Turn(next(self._generations), text, is_action), story_id)
+        return self._queue(Turn(next(self._turns.generations), text, is_action), story_id)
 
     def retry(self, story_id: int | None = None) -> int:
-        return self._queue(Turn(next(self._generations), is_retry=True), story_id)
+        return self._queue(Turn(next(self._turns.generations), is_retry=True), story_id)
 
     def generate_at(self, caret: Caret, *, branches: bool = False) -> int:
-        return self._queue(Turn(next(self._generations), at=caret, branches=branches))
+        return self._queue(Turn(next(self._turns.generations), at=caret, branches=branches))
 
     def replay(self, passage_id: int) -> Replay:
         provenance, loaded = provenance_of(self._desk, passage_id), self._loader.require()
@@ -146,10 +140,9 @@ class Session:
 
     def abort(self) -> None:
         with self._lock:
-            # A turn that is still waiting is refused, so its text stays with the writer.
-            self._turns = [turn for turn in self._turns if not turn.accepted.cancel()]
-            for kind in ("turn", "replay", "scripts"):
-                self._engine.abort(kind)
+            self._turns.abort()
+            self._engine.abort("replay")
+            self._engine.abort("scripts")
 
     def generate(self, request: GenerationRequest) -> Result:
         # A request that is wrong in itself need not wait in the queue to hear so.
@@ -165,19 +158,19 @@ class Session:
     # The story
 
     def undo(self, story_id: int | None = None) -> None:
-        with self._between_turns(story_id) as work:
+        with self._turns.between_turns(story_id) as work:
             work.story.passages.undo()
 
     def redo(self, story_id: int | None = None) -> None:
-        with self._between_turns(story_id) as work:
+        with self._turns.between_turns(story_id) as work:
             work.story.passages.redo()
 
     def pick(self, passage_id: int) -> None:
-        with self._between_turns() as work:
+        with self._turns.between_turns() as work:
             work.story.passages.pick(passage_id)
 
     def go_to(self, passage_id: int) -> None:
-        with self._between_turns() as work:
+        with self._turns.between_turns() as work:
             work.story.passages.go_to(passage_id)
 
     def mark(self, passage_id: int, name: str | None = None, pinned: bool | None = None) -> None:
@@ -194,12 +187,6 @@ class Session:
             if seen is not None:
                 require_unchanged({"draft": work.story.draft}, {"draft": text}, {"draft": seen})
             work.story.set_draft(text)
-
-    def new_story(self, title: str = "") -> int:
-        return self.library.create(title)
-
-    def open_story(self, story_id: int) -> None:
-        self.library.open(story_id)
 
     def change_settings(
         self,
@@ -224,9 +211,12 @@ class Session:
     ) -> None:
         with self._desk.change() as work:
             entry = work.story.entry(uid)
+            edited = entry.edited(changes)
             if seen:
-                require_unchanged(entry.model_dump(mode="json"), changes, seen)
-            work.story.replace_entries({uid: entry.edited(changes)})
+                # As parsed, since keys may come as the string that was typed.
+                wanted = edited.model_dump(mode="json", include=set(changes))
+                require_unchanged(entry.model_dump(mode="json"), wanted, seen)
+            work.story.replace_entries({uid: edited})
 
     def delete_entry(self, uid: int) -> None:
         with self._desk.change() as work:
@@ -276,58 +266,11 @@ class Session:
 
     def _queue(self, turn: Turn, story_id: int | None = None) -> int:
         with self._lock:
-            self._desk.require_open(story_id)
             self._early_notices.clear()
-            self._engine.submit("turn", partial(self._play_chain, turn))
-            self._turns.append(turn)
-        try:
-            turn.accepted.result()
-        except CancelledError:
-            raise ConflictError("Stopped before the turn began. Nothing was sent.") from None
-        return turn.generation
-
-    def _play_chain(self, first: Turn, abort: Flag) -> None:
-        """The turn, and those that scripts ask for after it."""
-        turn = first if first.accepted.set_running_or_notify_cancel() else None
-        while turn:
-            turn = self._play(turn, abort)
-
-    def _play(self, turn: Turn, abort: Flag) -> Turn | None:
-        try:
-            self._checkpoints.begin_turn()
-            result = play(turn, self._table, abort)
-        except Exception as failure:
-            error = expected(failure)
-            result = Result(error=str(error))
-        self.scripts.reports.announce_times()
-        # In one step, so that whoever hears of the end finds the story free.
-        with self._lock:
-            self._turns.remove(turn)
-            if following := turn.following(self._generations):
-                self._turns.insert(0, following)
-            self._checkpoints.end_turn(result)
-            if turn.accepted.done():
-                self._publish(TurnDone(generation=turn.generation, **vars(result)))
-            else:
-                turn.accepted.set_exception(error)
-            return following
-
-    @contextmanager
-    def _between_turns(self, story_id: int | None = None) -> Iterator[Work]:
-        """A change that would pull the end of the story from under a reply."""
-        with self._desk.change(story_id) as work:
-            if self._turns:
-                raise ConflictError("The model is writing. Stop it, or wait until it has finished.")
-            yield work
+        return self._turns.add(turn, story_id)
 
     def _publish(self, event: Event) -> None:
         with self._lock:
-            if isinstance(event, TurnStarted):
-                self._turns[0].started = event
-                self._checkpoints.follow(self._turns[0])
-            elif isinstance(event, Token):
-                self._turns[0].follow(event)
-                self._checkpoints.follow(self._turns[0])
             for listener in self._listeners:
                 listener(event)
 

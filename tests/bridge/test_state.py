@@ -78,11 +78,11 @@ def test_each_story_has_its_own_state_and_a_request_changes_none(player):
     say(player, "a", "Go")
     first = player.session.work.story.id
     player.session.generate(GenerationRequest(prompt="x", use_story=True, use_userscripts=True))
-    player.session.new_story()
+    player.session.library.create()
     assert trail(player) is None
     say(player, "b", "Go")
     assert trail(player) == "io(b)"
-    player.session.open_story(first)
+    player.session.library.open(first)
     say(player, "c", "")
     assert trail(player) == "io(a)io(c)"
 

@@ -180,7 +180,7 @@ class AnyHistory(RuleBasedStateMachine):
 
     @rule()
     def go_on_in_a_duplicate(self):
-        self.session.open_story(self.session.library.duplicate(self.session.work.story.id))
+        self.session.library.open(self.session.library.duplicate(self.session.work.story.id))
         self.model, self.ids = copy.deepcopy(self.model), {}
 
     @rule()

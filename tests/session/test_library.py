@@ -18,7 +18,7 @@ def listed(writer):
 
 
 def write(writer, title, text):
-    story_id = writer.session.new_story(title)
+    story_id = writer.session.library.create(title)
     writer.set(nopromptgen=True)
     writer.submit(text)
     return story_id
@@ -53,7 +53,7 @@ def test_a_copy_is_whole_and_goes_its_own_way(writer, through):
     else:
         session.vault.back_up()
         [copy_id] = session.library.restore_backup(session.vault.status.backups[0].name)
-    session.open_story(copy_id)
+    session.library.open(copy_id)
     story, reply = session.work.story, writer.path[1]
     [entry] = story.lore.entries.values()
     assert (story.settings.memory, story.draft) == ("Winter.", "Then")
@@ -68,7 +68,7 @@ def test_a_copy_is_whole_and_goes_its_own_way(writer, through):
     session.undo()
     session.undo()
     assert writer.texts == ["Go"]
-    session.open_story(original)
+    session.library.open(original)
     assert writer.texts == ["Go", "~" * 8]
 
 
@@ -129,7 +129,7 @@ def test_marks_follow_their_passages_and_their_story(writer):
     session.mark(marked, pinned=True)
     [mark] = last(writer, MarksChanged).marks
     assert (mark.id, mark.name, mark.pinned, mark.opening) == (marked, "Fog", True, "Fog came.")
-    session.new_story()
+    session.library.create()
     assert last(writer, MarksChanged).marks == ()
     for reach in (session.go_to, session.mark, session.revisions):
         with pytest.raises(NotFoundError, match="no passage"):
@@ -153,16 +153,16 @@ def fail_one_read(monkeypatch):
 def test_a_failed_read_never_empties_the_story(writer, open_session, fail_one_read, when):
     story_id = write(writer, "Kept", "Every word")
     if when == "opening":
-        writer.session.new_story()
+        writer.session.library.create()
         fail_one_read()
         with pytest.raises(StorageError, match="could not be loaded"):
-            writer.session.open_story(story_id)
+            writer.session.library.open(story_id)
     else:
         fail_one_read()
         writer = open_session()
         assert "could not be loaded" in writer.notices[0]
     writer.submit("x")
-    writer.session.open_story(story_id)
+    writer.session.library.open(story_id)
     assert writer.texts == ["Every word"]
 
 

@@ -50,7 +50,7 @@ def test_after_a_pause_nothing_is_left_to_read(long_story, mode):
 def test_reading_ahead_changes_no_plan(long_story):
     def contexts(read_ahead):
         writer = long_story(read_ahead=read_ahead, authors_note="Grim.")
-        writer.session.new_story()
+        writer.session.library.create()
         writer.session.add_entry(Entry(keys=["fox"], content="Red."))
         writer.submit(OPENING)
         for turn in range(20):
@@ -65,7 +65,7 @@ def test_reading_ahead_changes_no_plan(long_story):
 def test_without_a_pause_little_is_read_again_and_classic_reads_it_all(long_story):
     def mean_tokens(planner):
         writer = long_story(planner=planner)
-        writer.session.new_story()
+        writer.session.library.create()
         writer.submit(OPENING)
         turns = [writer.submit(f"We went on, {turn}.") for turn in range(30)]
         assert min(done.prompt_tokens for done in turns) >= 0.7 * WINDOW

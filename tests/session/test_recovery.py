@@ -4,7 +4,6 @@ import shutil
 import sqlite3
 import threading
 from contextlib import closing, contextmanager
-from dataclasses import replace
 from itertools import count
 
 import pytest
@@ -108,15 +107,9 @@ def test_a_reply_at_a_caret_comes_back_inside_its_passage(writer, kill, edit, sh
     writer.submit("🦊 ran")
     opening = writer.path[0]
     writer.model.will_write([" Fog", END])
-    with stalled(writer, writer.session.retry, [" Fog"]):
+    at = Caret(opening.id, opening.revision, 1)
+    with stalled(writer, lambda: writer.session.generate_at(at), [" Fog"]):
         wait_for_checkpoint(writer, "Fog")
-        with writer.session.state():
-            keeper = writer.session._checkpoints
-            at = Caret(opening.id, opening.revision, 1)
-            keeper._streaming.drop_checkpoint(writer.session.work.database)
-            keeper._streaming = None
-            writer.session._publish(replace(writer.session._turns[0].started, at=at, replaces=None))
-        wait_for_checkpoint(writer, "offset")
         if edit:
             writer.session.edit(opening.id, edit)
         folder = kill(writer)
@@ -136,9 +129,9 @@ def test_a_turn_that_a_script_began_is_not_checkpointed(open_session):
     found = []
 
     def look():
-        with writer.session.state():
+        with writer.session.state() as state:
             writer.session._checkpoints._tick()
-            found.extend(writer.session._turns[0].generation for _ in checkpoints(writer))
+            found.extend(state[-1].generation for _ in checkpoints(writer))
 
     writer.model.before_step = look
     writer.submit("Go")
@@ -192,10 +185,10 @@ def test_it_is_printed_on_quitting_if_there_is_still_no_room(full, caplog):
 def test_it_becomes_a_named_branch_if_the_story_has_moved_on(full):
     full.submit("On")
     story_id = full.session.work.story.id
-    full.session.new_story()
+    full.session.library.create()
     limit_pages(full, 1000)
     full.session.set_draft("x")
-    full.session.open_story(story_id)
+    full.session.library.open(story_id)
     assert full.texts == ["Go", " On", "b"]
     [mark] = full.session.work.story.passages.marks
     full.session.go_to(mark.id)
@@ -219,7 +212,7 @@ def test_a_start_makes_a_backup_and_an_idle_session_no_more(writer, open_session
 def test_much_work_on_one_story_leaves_both_in_the_backups(writer):
     session = writer.session
     for title in ("海边", "山路"):
-        session.new_story(title)
+        session.library.create(title)
         writer.submit(title)
     for number in range(12):
         session.edit(writer.path[0].id, f"山路 {number}")
@@ -290,7 +283,7 @@ def test_a_damaged_database_is_set_aside_and_a_backup_offered(
         for number in range(6):
             again.session.set_draft(f"New work {number}")
             again.session.vault.back_up()
-        again.session.open_story(*again.session.library.restore_backup(offered))
+        again.session.library.open(*again.session.library.restore_backup(offered))
         assert (again.texts[0], again.session.vault.status.damage) == ("Go", None)
 
 
@@ -318,7 +311,7 @@ def test_an_upgrade_is_preceded_by_a_backup_that_can_be_restored(tmp_path, open_
     writer = open_session()
     [path] = tmp_path.glob("data/backups/*_before-upgrade.db")
     texts = writer.texts
-    writer.session.open_story(writer.session.library.restore_backup(path.name)[-1])
+    writer.session.library.open(writer.session.library.restore_backup(path.name)[-1])
     assert writer.texts == texts
     assert list_stories(writer.session.work.database)[0].opening == texts[0]
     with closing(sqlite3.connect(path)) as backup:

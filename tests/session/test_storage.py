@@ -42,10 +42,10 @@ def test_a_new_story_leaves_the_old_one_to_come_back_to(writer):
     first = writer.session.work.story.id
     writer.set(memory="Winter.", top_k=7, nopromptgen=True)
     writer.submit("One")
-    writer.session.new_story()
+    writer.session.library.create()
     settings = writer.session.work.settings
     assert (writer.texts, settings.memory, settings.top_k) == ([], "", 7)
-    writer.session.open_story(first)
+    writer.session.library.open(first)
     assert (writer.texts, writer.session.work.settings.memory) == (["One"], "Winter.")
 
 

@@ -294,7 +294,7 @@ def test_the_stream_the_reply_and_the_stored_passage_agree(writer, text, formats
     raw = text.encode()
     cuts = sorted({0, len(raw), *data.draw(st.sets(st.integers(0, len(raw))))})
     writer.model.will_write([*(raw[a:b] for a, b in pairwise(cuts)), END])
-    story_id = writer.session.new_story()
+    story_id = writer.session.library.create()
     writer.set(**{**PLAIN, "frmttriminc": formats}, collapse_spaces=formats)
     writer.set(stop_sequence=stops, max_length=200)
 

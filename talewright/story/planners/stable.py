@@ -15,6 +15,7 @@ from talewright.story.plan import Firing, Layout, Place, Placement, Plan
 from talewright.story.planners.brief import Brief
 from talewright.story.planners.carry import fingerprints
 from talewright.story.planners.draft import Draft, Insert
+from talewright.story.planners.tail import MAX_LINE_CHARS
 
 # Shares of the room that the story and its lore have between them.
 FULL = 0.95
@@ -132,7 +133,10 @@ class _Stable:
 
     def _spot(self, firing: Firing) -> int:
         tail = self._tail
-        return tail.line_at(tail.offset(firing.place) if firing.place else len(tail.text))
+        offset = tail.offset(firing.place) if firing.place else len(tail.text)
+        # In mid-reply the writer waits while all after it is read again, so prose gives way.
+        is_hurried = firing.cause == "reply" and self._brief.settings.mode == "story"
+        return tail.line_at(offset, 0 if is_hurried else MAX_LINE_CHARS)
 
     def _note_offset(self, start: int, *, may_stay: bool) -> int:
         tail, depth = self._tail, self._brief.settings.authors_note_depth

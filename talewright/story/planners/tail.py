@@ -73,13 +73,13 @@ class Tail:
             index -= 1
         return max(0, self._starts[max(0, index)])
 
-    def line_at(self, offset: int) -> int:
+    def line_at(self, offset: int, max_chars: int = MAX_LINE_CHARS) -> int:
         """As `sentence_at`, but it would rather not split an action or a line of chat either.
 
         It is never after the last words, which the model is to continue.
         """
         offset = max(0, min(offset, len(self.text.rstrip()) - 1))
-        ends = _LINE_END.finditer(self.text, max(0, offset - MAX_LINE_CHARS), offset + 1)
+        ends = _LINE_END.finditer(self.text, max(0, offset - max_chars), offset + 1)
         line = max((end.end() for end in ends), default=None)
         return self.sentence_at(offset if line is None or self._dialogue else line)
 

@@ -1,0 +1,93 @@
+"""The turns that are waiting or under way, from the writer's command to the `done` event."""
+
+import itertools
+from collections.abc import Iterator
+from concurrent.futures import CancelledError
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
+from threading import Event as Flag
+
+from talewright.errors import ConflictError
+from talewright.session.checkpoints import Checkpoints
+from talewright.session.desk import Work
+from talewright.session.engine import Engine, expected
+from talewright.session.events import Event, Result, Token, TurnDone, TurnStarted
+from talewright.session.table import Table
+from talewright.session.turn import Turn, play
+
+
+class TurnQueue:
+    def __init__(self, table: Table, engine: Engine, checkpoints: Checkpoints) -> None:
+        self.generations = itertools.count(1)
+        self._desk, self._publish = table.desk, table.publish
+        self._table = replace(table, publish=self._follow)
+        self._engine = engine
+        self._checkpoints = checkpoints
+        self._turns: list[Turn] = []
+
+    @property
+    def streaming(self) -> list[TurnStarted]:
+        return [turn.started for turn in self._turns if turn.started]
+
+    def add(self, turn: Turn, story_id: int | None = None) -> int:
+        """Returns the number of the generation, once the turn is accepted."""
+        with self._desk.lock:
+            self._desk.require_open(story_id)
+            self._engine.submit("turn", partial(self._play_chain, turn))
+            self._turns.append(turn)
+        try:
+            turn.accepted.result()
+        except CancelledError:
+            raise ConflictError("Stopped before the turn began. Nothing was sent.") from None
+        return turn.generation
+
+    def abort(self) -> None:
+        with self._desk.lock:
+            # A turn that is still waiting is refused, so its text stays with the writer.
+            self._turns = [turn for turn in self._turns if not turn.accepted.cancel()]
+            self._engine.abort("turn")
+
+    @contextmanager
+    def between_turns(self, story_id: int | None = None) -> Iterator[Work]:
+        """A change that would pull the end of the story from under a reply."""
+        with self._desk.change(story_id) as work:
+            if self._turns:
+                raise ConflictError("The model is writing. Stop it, or wait until it has finished.")
+            yield work
+
+    def _play_chain(self, first: Turn, abort: Flag) -> None:
+        """The turn, and those that scripts ask for after it."""
+        turn = first if first.accepted.set_running_or_notify_cancel() else None
+        while turn:
+            turn = self._play(turn, abort)
+
+    def _play(self, turn: Turn, abort: Flag) -> Turn | None:
+        try:
+            self._checkpoints.begin_turn()
+            result = play(turn, self._table, abort)
+        except Exception as failure:
+            error = expected(failure)
+            result = Result(error=str(error))
+        self._table.shelf.reports.announce_times()
+        # In one step, so that whoever hears of the end finds the story free.
+        with self._desk.lock:
+            self._turns.remove(turn)
+            if following := turn.following(self.generations):
+                self._turns.insert(0, following)
+            self._checkpoints.end_turn(result)
+            if turn.accepted.done():
+                self._publish(TurnDone(generation=turn.generation, **vars(result)))
+            else:
+                turn.accepted.set_exception(error)
+            return following
+
+    def _follow(self, event: Event) -> None:
+        with self._desk.lock:
+            turn = self._turns[0]
+            if isinstance(event, TurnStarted):
+                turn.started = event
+            elif isinstance(event, Token):
+                turn.follow(event)
+            self._checkpoints.follow(turn)
+            self._publish(event)
