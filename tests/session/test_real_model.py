@@ -95,7 +95,8 @@ def test_lore_that_the_model_fires_steers_the_rest_of_its_reply(real_model, open
     uid = writer.session.add_entry(Entry(keys=[f"keeper{key}"], content="The keeper is a ghost."))
     done = writer.submit(OPENING)
     assert done.lore == [uid]
-    assert_same(model, done, reference(model, f"The keeper is a ghost. {OPENING}", 61, after=three))
+    context = OPENING.replace(" The keeper", "\n\nThe keeper is a ghost.\n\nThe keeper")
+    assert_same(model, done, reference(model, context, 61, after=three))
 
 
 def test_an_abort_while_reading_caches_only_what_was_read(real_model, open_session):

@@ -298,7 +298,7 @@ def test_the_stream_the_reply_and_the_stored_passage_agree(writer, text, formats
     writer.set(**{**PLAIN, "frmttriminc": formats}, collapse_spaces=formats)
     writer.set(stop_sequence=stops, max_length=200)
 
-    done = writer.submit("Go")
+    done = writer.submit("Go.")
 
     stored = Story(writer.session.work.database, story_id).passages.path[1:]
     reply, tokens = done.sequences[0].text, writer.tokens(done)
