@@ -109,6 +109,10 @@ class EntryChanges(Changes, EntryChoice):
     pass
 
 
+class Version(Choice):
+    revision: RowId | None = None
+
+
 class AtCaret(Choice):
     revision: RowId
     offset: int = Field(ge=0, le=2**53)
@@ -205,8 +209,8 @@ def connect_sockets(socketio: SocketIO, session: Session) -> None:
         lambda it: session.generate_at(it.caret(), branches=it.branch),
         "generation",
     )
-    command("read_context", Choice, lambda it: session.provenance(it.id), "context")
-    command("replay", Choice, lambda it: session.replay(it.id), "replay")
+    command("read_context", Version, lambda it: session.provenance(it.id, it.revision), "context")
+    command("replay", Version, lambda it: session.replay(it.id, it.revision), "replay")
     command("abort", Validated, lambda _: session.abort())
     command("undo", ForStory, lambda it: session.undo(it.story))
     command("redo", ForStory, lambda it: session.redo(it.story))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence, Set
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from itertools import groupby
 from typing import Literal, NamedTuple
 
@@ -76,9 +76,14 @@ class StoryContexts:
             familiar = keep_split(self.known_tokens, tokens, tokenizer)
             tokens = familiar if len(familiar) <= max_tokens else tokens
 
-        may_heal = self._is_left_open(plan) and not self.is_steered()
+        may_heal = self._is_left_open(plan) and not self._is_steered
         lead = heal(tokens, tokenizer, is_caret=self.is_caret) if may_heal else None
         return Context(plan, brief.activation, tokens[:-1] if lead else tokens, lead)
+
+    @cached_property
+    def _is_steered(self) -> bool:
+        """Settled once for the reply, though the script should fail halfway."""
+        return self.is_steered()
 
     def _is_writers(self, num: int) -> bool:
         return num >= len(self.passages) or self.passages[num].author == "writer"

@@ -29,7 +29,7 @@ class LooseReply(BaseModel):
         """Where the story has moved on, the reply is kept beside it. Returns where it went."""
         texts = [text for text in self.texts if text]
         if self.at:
-            is_shown = insert_at(passages, self.at, texts)
+            _, is_shown = insert_at(passages, self.at, texts)
             return "in its passage" if is_shown else "among the revisions of its passage"
         if passages.path[-1].id == (self.replaces or self.parent_id):
             replies = [(text, None) for text in texts]
@@ -45,14 +45,16 @@ def checkpointed(database: Database) -> list[LooseReply]:
     return [LooseReply.model_validate_json(reply) for (reply,) in rows]
 
 
-def insert_at(passages: PassageTree, at: Caret, texts: list[str]) -> bool:
-    """Each text makes a revision. The first is shown, unless the passage has changed since."""
+def insert_at(passages: PassageTree, at: Caret, texts: list[str]) -> tuple[list[int], bool]:
+    """Returns a revision for each text, and whether the first is shown.
+
+    It is, unless the passage has changed since.
+    """
     [around] = (one.text for one in passages.revisions(at.id) if one.revision == at.revision)
-    first, *others = (around[: at.offset] + text + around[at.offset :] for text in texts)
+    wholes = [around[: at.offset] + text + around[at.offset :] for text in texts]
     shown = passages.shown(at.id)
-    is_untouched = shown is not None and shown.revision == at.revision
-    if is_untouched:
-        passages.edit(at.id, first)
-    for text in others if is_untouched else [first, *others]:
-        passages.add_revision_aside(at.id, text)
-    return is_untouched
+    if shown is None or shown.revision != at.revision:
+        return [passages.add_revision_aside(at.id, text) for text in wholes], False
+    passages.edit(at.id, wholes[0])
+    others = [passages.add_revision_aside(at.id, text) for text in wholes[1:]]
+    return [passages.path[shown.num].revision, *others], True

@@ -18,52 +18,52 @@ from talewright.story.generations import Generation, Record, record_of
 
 
 @dataclass(frozen=True)
-class Provenance:
-    origin: dict[str, Any]
-    """The model, seed and settings."""
-    record: Record
-
-    def describe(self) -> dict[str, Any]:
-        candidate = self.record.candidate
-        return {
-            **self.origin,
-            "prompt_tokens": len(candidate.context_at(len(candidate.tokens))),
-            "spans": [
-                {**span._asdict(), "place": span.place and span.place._asdict()}
-                for span in candidate.plan.spans
-            ],
-            "omissions": [omission._asdict() for omission in candidate.plan.omissions],
-        }
-
-
-@dataclass(frozen=True)
 class Replay:
     text: str
     """As the model wrote it, before scripts and formatting."""
     is_same: bool
 
 
-def provenance_of(desk: Desk, passage_id: int) -> Provenance:
+def find_record(desk: Desk, passage_id: int, revision: int | None) -> Record:
+    """That of the revision, if the model made it at a caret, and else that of the passage."""
     with desk.lock:
-        origin = desk.work.story.passages.origin(passage_id)
-        if origin and (record := record_of(desk.work.database, passage_id)):
-            return Provenance(origin, record)
+        database, revisions = desk.work.database, desk.work.story.passages.revisions(passage_id)
+        asked = (one.revision for one in revisions if one.revision == revision)
+        records = [
+            *(record_of(database, one, "revisions") for one in asked),
+            record_of(database, passage_id),
+        ]
+    if record := next(filter(None, records), None):
+        return record
     raise NotFoundError(f"There is no record of a model writing passage {passage_id}.")
 
 
-def replay(provenance: Provenance, loaded: LoadedModel, abort: Event) -> Replay:
+def describe(record: Record) -> dict[str, Any]:
+    candidate = record.candidate
+    return {
+        **record.origin,
+        "prompt_tokens": len(candidate.context_at(len(candidate.tokens))),
+        "spans": [
+            {**span._asdict(), "place": span.place and span.place._asdict()}
+            for span in candidate.plan.spans
+        ],
+        "omissions": [omission._asdict() for omission in candidate.plan.omissions],
+    }
+
+
+def replay(record: Record, loaded: LoadedModel, abort: Event) -> Replay:
     """From the recorded contexts, whatever has become of the story. No script runs."""
-    (generation, index), tokenizer = provenance.record, loaded.model.tokenizer
+    (generation, origin), tokenizer = record, loaded.model.tokenizer
     if generation.model != loaded.model.name:
         raise ConflictError(f"This passage was written by {generation.model}, which is not loaded.")
-    settings, candidates = Settings(**provenance.origin["settings"]), generation.candidates
+    settings, candidates = Settings(**origin["settings"]), generation.candidates
     # All of the candidates, since the size of a batch changes the rounding. The record ends them.
     state = GenState(
         tokenizer,
         settings,
         max_tokens=MAX_TOKENS,
         window=MAX_TOKENS,
-        seed=provenance.origin["seed"],
+        seed=origin["seed"],
         sequence_count=len(candidates),
         banned=banned_tokens(tokenizer, settings),
         abort=abort,
@@ -77,8 +77,8 @@ def replay(provenance: Provenance, loaded: LoadedModel, abort: Event) -> Replay:
 
     for _ in generate(state, cache, context, [_AsRecorded(generation)]):
         pass
-    replayed = state.sequences[index]
-    return Replay(replayed.text, replayed.tokens == candidates[index].tokens)
+    replayed = state.sequences[origin["sequence"]]
+    return Replay(replayed.text, replayed.tokens == record.candidate.tokens)
 
 
 @dataclass(frozen=True)

@@ -26,7 +26,7 @@ from talewright.session.events import (
 from talewright.session.library import Library
 from talewright.session.loader import ModelLoader
 from talewright.session.read_ahead import read_ahead
-from talewright.session.replay import Replay, provenance_of, replay
+from talewright.session.replay import Replay, describe, find_record, replay
 from talewright.session.request import GenerationRequest, answer
 from talewright.session.script_folder import SUBFOLDERS, ScriptFolder
 from talewright.session.script_writes import store_script_writes
@@ -115,8 +115,8 @@ class Session:
         with self._lock:
             return self.work.story.passages.revisions(passage_id)
 
-    def provenance(self, passage_id: int) -> dict[str, Any]:
-        return provenance_of(self._desk, passage_id).describe()
+    def provenance(self, passage_id: int, revision: int | None = None) -> dict[str, Any]:
+        return describe(find_record(self._desk, passage_id, revision))
 
     def settle(self) -> None:
         """Wait until the engine has nothing left to do, not even reading ahead."""
@@ -134,9 +134,9 @@ class Session:
     def generate_at(self, caret: Caret, *, branches: bool = False) -> int:
         return self._queue(Turn(next(self._turns.generations), at=caret, branches=branches))
 
-    def replay(self, passage_id: int) -> Replay:
-        provenance, loaded = provenance_of(self._desk, passage_id), self._loader.require()
-        return self._engine.submit("replay", partial(replay, provenance, loaded)).result()
+    def replay(self, passage_id: int, revision: int | None = None) -> Replay:
+        record, loaded = find_record(self._desk, passage_id, revision), self._loader.require()
+        return self._engine.submit("replay", partial(replay, record, loaded)).result()
 
     def abort(self) -> None:
         with self._lock:

@@ -11,7 +11,7 @@ from talewright.session.events import Caret
 from talewright.session.loose_reply import insert_at
 from talewright.session.script_writes import store_script_writes
 from talewright.story.formatting import Formatter
-from talewright.story.generations import Generation, store_generation
+from talewright.story.generations import Generation, Table, store_generation
 from talewright.story.tree import Origin, Passage
 
 
@@ -86,7 +86,9 @@ class TurnRecord:
                 # The script that asked has failed, and nobody else wants the answer.
                 replies = []
         if replies and self._site.caret:
-            if not insert_at(passages, self._site.caret, [reply.text for reply in replies]):
+            ids, is_shown = insert_at(passages, self._site.caret, [one.text for one in replies])
+            _store_records(work, generation, "revisions", ids, replies)
+            if not is_shown:
                 warnings.append("You changed the passage, so the reply is among its revisions.")
         elif replies:
             self._store_replies(work, replies, generation)
@@ -104,8 +106,7 @@ class TurnRecord:
     ) -> None:
         passages, texts = work.story.passages, [(reply.text, reply.origin) for reply in replies]
         ids = passages.add_replies(texts, replacing_head=self._site.replaced is not None)
-        if generation:
-            store_generation(work.database, generation, ids)
+        _store_records(work, generation, "passages", ids, replies)
         for reply, passage_id in zip(replies, ids, strict=True):
             # A script that Stop has cut off keeps what it made of the submission.
             self._keep(work, passage_id, self._submission_data | reply.data)
@@ -116,10 +117,8 @@ class TurnRecord:
         """What a script did to it before it was disabled."""
         if stored := self._stored_submission:
             self._keep(work, stored.id, self._submission_data)
-            shown, text = (
-                work.story.passages.shown(stored.id),
-                self._formatted(self._scene.submission),
-            )
+            shown = work.story.passages.shown(stored.id)
+            text = self._formatted(self._scene.submission)
             if shown and shown.revision == stored.revision and (text or stored.num):
                 work.story.passages.edit(stored.id, text, joined=True)
 
@@ -130,3 +129,15 @@ class TurnRecord:
         """With no script that keeps data, a passage simply shares that of the one before."""
         if data:
             work.story.passages.set_script_data(passage_id, self._scene.dump(data))
+
+
+def _store_records(
+    work: Work,
+    generation: Generation | None,
+    table: Table,
+    ids: list[int],
+    replies: Sequence[Reply],
+) -> None:
+    if generation:
+        origins = {id_: reply.origin for id_, reply in zip(ids, replies, strict=True)}
+        store_generation(work.database, generation, table, origins)

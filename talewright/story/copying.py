@@ -48,15 +48,21 @@ class _Copier:
         return ids
 
     def revisions(self, passages: Ids) -> Ids:
-        ids: Ids = {}
-        for revision_id, passage_id, shown_id, text, created_at in self._source.rows(
-            "SELECT revisions.id, passage_id, revision_id, text, created_at FROM passages"
+        rows = self._source.rows(
+            "SELECT revisions.id, passage_id, revision_id, revisions.generation_id,"
+            " revisions.origin, text, created_at FROM passages"
             " JOIN revisions ON passage_id = passages.id WHERE story_id = ?"
             " ORDER BY passages.id, revisions.id",
             self._story_id,
-        ):
-            sql = "INSERT INTO revisions (passage_id, text, created_at) VALUES (?, ?, ?)"
-            ids[revision_id] = self._target.run(sql, passages[passage_id], text, created_at)
+        )
+        generations = self._shared("generations", "record", (row[3] for row in rows))
+        ids: Ids = {}
+        for revision_id, passage_id, shown_id, generation_id, *rest in rows:
+            ids[revision_id] = self._target.run(
+                "INSERT INTO revisions (passage_id, generation_id, origin, text, created_at)"
+                " VALUES (?, ?, ?, ?, ?)",
+                *(passages[passage_id], generations[generation_id], *rest),
+            )
             if revision_id == shown_id:
                 sql = "UPDATE passages SET revision_id = ? WHERE id = ?"
                 self._target.run(sql, ids[revision_id], passages[passage_id])

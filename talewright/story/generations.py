@@ -1,18 +1,21 @@
 """What the model read and wrote for a reply: enough to show it, replay it, and plan on from it."""
 
+import json
 import zlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping, Sequence
 from itertools import takewhile
-from typing import NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from pydantic import BaseModel
 
 from talewright.story.database import Database
 from talewright.story.plan import Plan
-from talewright.story.tree import Passage
+from talewright.story.tree import Origin, Passage
 
 # After this many passages without a record, nothing of the old context would still be of use.
 MAX_PASSAGES_BACK = 50
+
+Table = Literal["passages", "revisions"]
 
 
 class Candidate(BaseModel):
@@ -43,31 +46,35 @@ class Generation(BaseModel):
 
 
 class Record(NamedTuple):
-    """Of one passage."""
+    """Of one passage, or of one revision."""
 
     generation: Generation
-    sequence: int
+    origin: dict[str, Any]
+    """The model, seed and settings, and which of the candidates it was."""
 
     @property
     def candidate(self) -> Candidate:
-        return self.generation.candidates[self.sequence]
+        return self.generation.candidates[int(self.origin["sequence"])]
 
 
-def store_generation(database: Database, generation: Generation, ids: Iterable[int]) -> None:
+def store_generation(
+    database: Database, generation: Generation, table: Table, origins: Mapping[int, Origin]
+) -> None:
+    """`origins` are by the id of each candidate's row."""
     packed = zlib.compress(generation.model_dump_json().encode(), level=1)
     generation_id = database.run("INSERT INTO generations (record) VALUES (?)", packed)
-    for id_ in ids:
-        database.run("UPDATE passages SET generation_id = ? WHERE id = ?", generation_id, id_)
+    for id_, origin in origins.items():
+        sql = f"UPDATE {table} SET generation_id = ?, origin = ? WHERE id = ?"
+        database.run(sql, generation_id, json.dumps(origin), id_)
 
 
-def record_of(database: Database, passage_id: int) -> Record | None:
-    rows = database.rows(
-        "SELECT record, coalesce(json_extract(origin, '$.sequence'), 0) FROM passages"
-        " JOIN generations ON generations.id = generation_id WHERE passages.id = ?",
-        passage_id,
-    )
-    for packed, sequence in rows:
-        return Record(Generation.model_validate_json(zlib.decompress(packed)), sequence)
+def record_of(database: Database, id_: int, table: Table = "passages") -> Record | None:
+    for packed, origin in database.rows(
+        f"SELECT record, origin FROM {table}"
+        f" JOIN generations ON generations.id = generation_id WHERE {table}.id = ?",
+        id_,
+    ):
+        return Record(Generation.model_validate_json(zlib.decompress(packed)), json.loads(origin))
     return None
 
 

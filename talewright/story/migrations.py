@@ -70,6 +70,9 @@ MIGRATIONS = (
     );
     -- Candidates share one. So does a copy of a passage.
     ALTER TABLE passages ADD generation_id INTEGER REFERENCES generations;
+    -- For a revision that the model made, by writing at a caret.
+    ALTER TABLE revisions ADD generation_id INTEGER REFERENCES generations;
+    ALTER TABLE revisions ADD origin TEXT;
 
     ALTER TABLE stories ADD title TEXT NOT NULL DEFAULT '';
     ALTER TABLE stories ADD is_trashed INTEGER NOT NULL DEFAULT 0;

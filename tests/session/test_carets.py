@@ -38,6 +38,23 @@ def test_a_reply_is_put_in_at_the_caret_and_the_model_sees_nothing_after_it(stor
     assert story.texts == ["One 🦊. Two.", " Three."]
 
 
+def test_what_was_put_in_has_a_record_of_its_own_even_in_a_copy(story):
+    write_at(story, 6)
+    story.session.library.open(story.session.library.duplicate(story.session.work.story.id))
+    passage_id, aside = story.path[0].id, story.session.revisions(story.path[0].id)[-1].revision
+    [span] = story.session.provenance(passage_id, aside)["spans"]
+    assert span["text"] == "One 🦊."
+    assert vars(story.session.replay(passage_id, aside)) == {"text": " Other.", "is_same": True}
+
+
+def test_a_script_that_fails_in_mid_reply_does_not_start_the_healing(open_session):
+    lua = script(genmod="kobold.memory = 'M'; assert(kobold.generated_cols == 0)")
+    writer = open_session(lua=[lua], settings={"max_length": 3, **PLAIN})
+    writer.model.will_write("at|s|.")
+    writer.submit("The ca")
+    assert writer.model.contexts[-1] == "The caats"
+
+
 def test_a_branch_leaves_what_followed_on_the_old_one(story):
     write_at(story, 6, branches=True)
     assert story.texts == ["One 🦊.", " New."]

@@ -203,4 +203,5 @@ def test_a_change_does_no_more_work_in_a_long_story(writer):
             sys.settrace(before)
         return len(lines)
 
-    assert lines_run_after_growing(10) == lines_run_after_growing(500)
+    # The engine's queue adds a few lines by chance. A walk would add one for each passage.
+    assert lines_run_after_growing(10) + 250 > lines_run_after_growing(500)

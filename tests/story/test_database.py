@@ -9,6 +9,7 @@ from talewright.story.database import Database
 from talewright.story.migrations import MIGRATIONS
 
 VERSION_1 = Path(__file__).parents[1] / "fixtures" / "database_v1.sql"
+VERSION_2 = VERSION_1.with_name("database_v2.sql")
 
 
 def make(path, script):
@@ -29,6 +30,25 @@ def test_a_database_of_version_1_opens_whole(tmp_path, open_session):
     assert writer.texts[-1] == " A tern cried."
     writer.session.pick(writer.path[-1].alternatives[0])
     assert writer.texts[-1] == " Fog came."
+
+
+def test_a_database_of_version_2_opens_whole(tmp_path, open_session):
+    make(tmp_path / "data" / "talewright.db", VERSION_2.read_text(encoding="utf-8"))
+    lua = "local tw = require('talewright') return { inmod = function() print(tw.state[7]) end }"
+    writer = open_session(lua=[lua])
+    session, story = writer.session, writer.session.work.story
+    assert writer.texts == ["The 灯塔 was dark.", " A gull cried.", " On."]
+    assert [(mark.name, mark.pinned) for mark in story.passages.marks] == [("Gull", True)]
+    assert (story.lore.folders, story.lore.entries[1].sticky) == ({1: "Birds"}, 9)
+    spans = session.provenance(writer.path[1].id)["spans"]
+    assert [(span["source"], span["cause"]) for span in spans] == [
+        *(("note", None), ("lore", "key"), ("story", None))
+    ]
+    writer.set(world_info_depth=0)
+    assert writer.submit("Then.").lore == [1]
+    [script] = session.scripts.reports.active
+    assert [line.text for line in script.journal.lines] == ["seven"]
+    assert session.scripts.reports.panels.panels[0].items[0]["label"] == "Health"
 
 
 def test_later_migrations_run_once_and_a_failed_one_leaves_no_trace(tmp_path, monkeypatch):
