@@ -17,6 +17,8 @@ from talewright.session.session import Session
 from talewright.story.lore import Entry
 
 REPLY_TOKENS = 40
+# `classic` fills the window. Reading ahead would run beside the next table's turn.
+SETTINGS = {"sampler_seed": 1, "frmttriminc": False, "planner": "classic", "read_ahead": False}
 SHORT_STORY = "The ferry left at midnight, and the keeper"
 LONG_STORY = " ".join(f"On day {day} the tide rose over the mill path again." for day in range(300))
 
@@ -47,7 +49,7 @@ class Table:
         self._events: SimpleQueue[Event] = SimpleQueue()
         self.session.listen(self._events.put)
         self.session.start()
-        self.session.change_settings({"max_length": 1, "sampler_seed": 1, "frmttriminc": False})
+        self.session.change_settings({"max_length": 1, **SETTINGS})
         for number in range(40):
             self.session.add_entry(Entry(keys=[f"day {10 * number}"], content="A feast day."))
         self.session.submit(story)
