@@ -1,7 +1,7 @@
 // Editing a passage in place, and changing to one of its alternatives.
 
 import { signal } from "@preact/signals";
-import { useEffect, useRef } from "preact/hooks";
+import { useLayoutEffect, useRef } from "preact/hooks";
 import { Fold } from "./fold";
 import { Marking } from "./passage/marking";
 import { Revisions } from "./passage/revisions";
@@ -36,7 +36,8 @@ export async function edit(next: typeof editing.value): Promise<void> {
 
 export function Editor({ passage, caret }: { passage: Passage; caret: number }) {
   const box = useRef<HTMLTextAreaElement>(null);
-  useEffect(() => {
+  // Before the box is painted, or this could undo a selection that has been made in it.
+  useLayoutEffect(() => {
     box.current?.setSelectionRange(caret, caret);
     box.current?.focus({ preventScroll: true });
   }, [caret]);
