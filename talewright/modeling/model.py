@@ -3,11 +3,14 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Generic, Protocol, TypeVar
+from pathlib import Path
+from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
+from talewright.errors import ModelError
+from talewright.modeling.samplers import SamplerSettings
 from talewright.modeling.tokenizer import Tokenizer
 
 Logits = NDArray[np.float32]
@@ -16,10 +19,37 @@ State = TypeVar("State")
 
 @dataclass(eq=False)
 class Slot(Generic[State]):
-    """One text that the model has read, and what the backend remembers of it."""
+    """One text that the model has read, and what the backend remembers of it.
+
+    Its memory is given back when the last reference to it goes.
+    """
 
     tokens: list[int] = field(default_factory=list)
     state: State | None = None
+
+
+class DeviceRow(ABC):
+    """A row of logits that stays on an accelerator, unless `np.asarray` fetches it."""
+
+    @abstractmethod
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Logits: ...
+
+    @abstractmethod
+    def sample(
+        self, history: list[int], settings: SamplerSettings, banned: frozenset[int], chance: float
+    ) -> int:
+        """The token that the host's samplers would draw, given a `chance` from 0 to 1."""
+
+
+Row = Logits | DeviceRow
+Rows = Logits | Sequence[DeviceRow]
+
+
+class Adapter(NamedTuple):
+    """A LoRA on disk, and how strongly to apply it."""
+
+    path: Path
+    scale: float = 1.0
 
 
 class InferenceModel(ABC, Generic[State]):
@@ -27,25 +57,59 @@ class InferenceModel(ABC, Generic[State]):
     device: str
     tokenizer: Tokenizer
 
+    method: str = ""
+    """How it runs, in a few words for the user: `fused, int8`."""
+
     max_window: int | None
     """The most tokens that a slot can hold, where the architecture has a limit."""
 
     can_resume: bool
     """Whether a slot can be cut short and read on from there. Recurrent models cannot."""
 
+    can_shift: bool = False
+    has_logits: bool = True
+
     piece_tokens: int
     """How much of a prompt to read between two checks for an abort."""
 
     @abstractmethod
-    def evaluate(self, slots: Sequence[Slot[State]], tokens: Sequence[list[int]]) -> Logits:
+    def evaluate(self, slots: Sequence[Slot[State]], tokens: Sequence[list[int]]) -> Rows:
         """Append `tokens[i]` to `slots[i]`, and return the next-token logits: [slots, vocabulary].
 
-        The slots may differ in length. Each gets the same number of tokens.
+        The slots may differ in length. Each gets the same number of tokens. The rows are the
+        caller's to keep and to change.
         """
+
+    def evaluate_each(self, slot: Slot[State], tokens: list[int]) -> Sequence[Row] | Logits:
+        """Append `tokens`, and return the logits after each of them: [tokens, vocabulary]."""
+        return [self.evaluate([slot], [[token]])[0] for token in tokens]
 
     @abstractmethod
     def fork(self, slot: Slot[State], length: int) -> Slot[State]:
-        """A new slot with the first `length` tokens of `slot`: all of them unless `can_resume`."""
+        """A new slot with the first `length` tokens of `slot`: all of them unless `can_resume`.
+
+        It has fewer only if the backend has had to forget some, to make room for other slots.
+        """
+
+    def shift(self, slot: Slot[State], start: int, end: int, onto: Slot[State]) -> Slot[State]:
+        """A new slot with the tokens of `onto`, and then `slot.tokens[start:end]`.
+
+        Those are moved to their earlier positions, not read again. `onto` is not empty, and both
+        slots stay as they are. Only if `can_shift`. It may come out shorter, as a fork may.
+        """
+        raise NotImplementedError
+
+    def embed(self, tokens: list[int]) -> NDArray[np.float32]:
+        """The mean of the last hidden states, at unit length."""
+        raise ModelError(f"{self.name} gives no embeddings. Load a model on this machine.")
+
+    def set_adapters(self, adapters: Sequence[Adapter]) -> None:
+        """Apply these in place of any before, or change nothing. Every slot is void afterwards."""
+        if adapters:
+            raise ModelError(f"{self.name} cannot take a LoRA. Load a model on this machine.")
+
+    def close(self) -> None:  # noqa: B027 (most have nothing that outlives them)
+        """Give back the memory of the weights and of every slot."""
 
 
 class LoadCancelledError(Exception):

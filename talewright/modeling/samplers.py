@@ -14,7 +14,6 @@ from numpy.typing import NDArray
 from pydantic import Field, field_validator
 
 from talewright.errors import ModelError
-from talewright.modeling.model import Logits
 from talewright.validation import Validated
 
 Floats = NDArray[np.float32]
@@ -75,7 +74,7 @@ class Candidates:
     vocabulary_size: int
 
     @classmethod
-    def of(cls, row: Logits) -> Self:
+    def of(cls, row: Floats) -> Self:
         """NaN counts as impossible, and +inf as certain."""
         logits = row.clip(-MAX_LOGIT, MAX_LOGIT)
         logits[np.isnan(logits)] = -MAX_LOGIT
@@ -206,7 +205,7 @@ def repetition_penalty(
     return replace(candidates, logits=logits)
 
 
-def narrow(row: Logits, history: Sequence[int], settings: SamplerSettings) -> Candidates:
+def narrow(row: Floats, history: Sequence[int], settings: SamplerSettings) -> Candidates:
     """The distribution that the next token is drawn from."""
     candidates = Candidates.of(row)
     if settings.temperature == 0:

@@ -1,0 +1,48 @@
+"""How a model is to be loaded. Each option belongs to one kind of backend."""
+
+from typing import Literal
+
+from pydantic import Field, SecretStr
+
+from talewright.errors import ModelError
+from talewright.validation import Phrase, Validated
+
+Kind = Literal["pytorch", "gguf", "remote"]
+
+_OPTIONS_OF: dict[Kind, set[str]] = {
+    "pytorch": {"quantize"},
+    "gguf": {"gpu_layers", "kv_cache"},
+    "remote": {"api_key", "remote_model", "timeout"},
+}
+_DESCRIBED: dict[Kind, str] = {
+    "pytorch": "a transformers model",
+    "gguf": "a GGUF file",
+    "remote": "another server",
+}
+
+
+def kind_of(name: str) -> Kind:
+    if name.lower().startswith(("http://", "https://")):
+        return "remote"
+    return "gguf" if name.lower().endswith(".gguf") else "pytorch"
+
+
+class LoadOptions(Validated):
+    quantize: Literal["int8", "int4"] | None = None
+    gpu_layers: int | None = Field(None, ge=0, le=2**16)
+    """None puts all of them there, if there is a GPU."""
+    kv_cache: Literal["f16", "q8_0", "q4_0"] = "f16"
+    api_key: SecretStr | None = None
+    remote_model: Phrase | None = None
+    """Which of the server's models, if not the first."""
+    timeout: float = Field(120.0, gt=0, le=86_400)
+    """The seconds for which the server may say nothing."""
+
+    def require_fit(self, name: str) -> None:
+        for option in self.model_dump(exclude_defaults=True):
+            kind = next(kind for kind, options in _OPTIONS_OF.items() if option in options)
+            if kind != kind_of(name):
+                raise ModelError(
+                    f"--{option.replace('_', '-')} is for {_DESCRIBED[kind]}, and {name} is "
+                    f"{_DESCRIBED[kind_of(name)]}. Leave it out."
+                )

@@ -1,0 +1,40 @@
+"""A model that another server runs. It gives text, not logits."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+
+from talewright.errors import ModelError
+from talewright.modeling.gen_state import GenState, SequenceState
+from talewright.modeling.model import InferenceModel, Rows, Slot
+
+
+class TokenSource(ABC):
+    """Where the decode loop gets the tokens of one generation."""
+
+    @abstractmethod
+    def prepare(self) -> bool:
+        """Called before each round of tokens. False if an abort came first."""
+
+    @abstractmethod
+    def next_token(self, sequence: SequenceState) -> int | None:
+        """What follows its context and tokens. None once this has given it a finish reason."""
+
+    @abstractmethod
+    def close(self) -> None:
+        """Called however the generation ends."""
+
+
+class RemoteModel(InferenceModel[None]):
+    device = "remote"
+    can_resume = False
+    has_logits = False
+    piece_tokens = 0
+
+    @abstractmethod
+    def source_for(self, state: GenState) -> TokenSource: ...
+
+    def evaluate(self, slots: Sequence[Slot[None]], tokens: Sequence[list[int]]) -> Rows:
+        raise ModelError(f"{self.name} runs on another server, which gives no logits.")
+
+    def fork(self, slot: Slot[None], length: int) -> Slot[None]:
+        return Slot()
