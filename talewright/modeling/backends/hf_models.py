@@ -3,33 +3,28 @@
 import copy
 import inspect
 from abc import abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from transformers import DynamicCache, PreTrainedModel
 from transformers.cache_utils import DynamicLayer, DynamicSlidingWindowLayer
+from transformers.pytorch_utils import Conv1D
 
-from talewright.errors import OutOfMemoryError
-from talewright.modeling.model import InferenceModel, Logits, Slot, State
+from talewright.modeling.backends.lora import LowRank, Shape, read_adapters
+from talewright.modeling.backends.torch_memory import advice_if_out_of_memory, release_memory
+from talewright.modeling.backends.torch_sampling import TorchRow
+from talewright.modeling.model import Adapter, InferenceModel, Rows, Slot, State
 from talewright.modeling.tokenizer import Tokenizer
 
 # Keys and values of each layer, [rows, heads, tokens, head size]. They are never written in
 # place, so that slots can share them.
 Layers = list[tuple[torch.Tensor, torch.Tensor]]
 
-
-@contextmanager
-def advice_if_out_of_memory(advice: str) -> Iterator[None]:
-    try:
-        yield
-    except (MemoryError, RuntimeError) as error:
-        # Only CUDA has an exception class for this. The CPU and MPS say so in a RuntimeError.
-        signs = ("out of memory", "allocate memory", "not enough memory")
-        if isinstance(error, MemoryError) or any(sign in str(error).lower() for sign in signs):
-            raise OutOfMemoryError(f"Out of memory. {advice}") from None
-        raise
+_CONTEXT_ADVICE = "Lower the context length or the number of candidates, or use a smaller model."
 
 
 def wrap(name: str, network: PreTrainedModel, tokenizer: Tokenizer) -> InferenceModel[Any]:
@@ -46,24 +41,96 @@ def wrap(name: str, network: PreTrainedModel, tokenizer: Tokenizer) -> Inference
 
 
 class HFModel(InferenceModel[State]):
+    """What every way of running a transformers network shares. Subclasses work in tensors."""
+
     def __init__(self, name: str, network: PreTrainedModel, tokenizer: Tokenizer) -> None:
         self.name = name
         self.network = network
         self.tokenizer = tokenizer
         self.device = network.device.type
+        self.samples_on_device = self.device != "cpu"
         config = network.config.get_text_config(decoder=True)
         self.max_window = getattr(config, "max_position_embeddings", None)
         self.piece_tokens = 256 if self.device == "cpu" else 1024
-        self._arguments = inspect.signature(network.forward).parameters
+        # Noted now, because a subclass may take the weights away from the network.
+        self._linear_shapes = _linear_shapes(network)
 
-    def evaluate(self, slots: Sequence[Slot[State]], tokens: Sequence[list[int]]) -> Logits:
-        advice = "Lower the context length or the number of candidates, or use a smaller model."
-        with torch.inference_mode(), advice_if_out_of_memory(advice):
-            return self._evaluate(slots, tokens).float().cpu().numpy()
+    def evaluate(self, slots: Sequence[Slot[State]], tokens: Sequence[list[int]]) -> Rows:
+        with self._running():
+            return self._as_rows(self._evaluate(slots, tokens))
+
+    def evaluate_each(self, slot: Slot[State], tokens: list[int]) -> Rows:
+        with self._running():
+            return self._as_rows(self._evaluate_each(slot, tokens))
+
+    def embed(self, tokens: list[int]) -> NDArray[np.float32]:
+        with self._running():
+            mean = self._hidden_states(tokens).float().mean(0)
+            return torch.nn.functional.normalize(mean, dim=0).cpu().numpy()
+
+    def set_adapters(self, adapters: Sequence[Adapter]) -> None:
+        with self._running("Use fewer LoRAs, or a smaller model."):
+            self._apply(read_adapters(adapters, self._linear_shapes))
+
+    def close(self) -> None:
+        """Subclasses drop their own tensors first."""
+        self.network = None
+        release_memory()
 
     @abstractmethod
     def _evaluate(self, slots: Sequence[Slot[State]], tokens: Sequence[list[int]]) -> torch.Tensor:
-        """As `evaluate`, with the logits left on the device."""
+        """As `evaluate`, with the logits left on the device: [slots, vocabulary]."""
+
+    @abstractmethod
+    def _evaluate_each(self, slot: Slot[State], tokens: list[int]) -> torch.Tensor:
+        """As `evaluate_each`, with the logits left on the device: [tokens, vocabulary]."""
+
+    @abstractmethod
+    def _hidden_states(self, tokens: list[int]) -> torch.Tensor:
+        """A fresh read, as far as the final norm: [tokens, hidden size]."""
+
+    @abstractmethod
+    def _apply(self, updates: Mapping[str, LowRank]) -> None:
+        """Use these, by module name, in place of all before. They come in float32 on the CPU."""
+
+    @contextmanager
+    def _running(self, advice: str = _CONTEXT_ADVICE) -> Iterator[None]:
+        with torch.inference_mode(), advice_if_out_of_memory(advice):
+            yield
+
+    def _as_rows(self, logits: torch.Tensor) -> Rows:
+        if self.samples_on_device:
+            # A copy, because a CUDA graph writes every step's logits to the same place.
+            return [TorchRow(row) for row in logits.to(torch.float32, copy=True)]
+        return logits.float().cpu().numpy()
+
+
+def _linear_shapes(network: PreTrainedModel) -> dict[str, Shape]:
+    shapes = {}
+    for name, module in network.named_modules():
+        if isinstance(module, torch.nn.Linear):
+            shapes[name] = Shape(module.out_features, module.in_features)
+        elif isinstance(module, Conv1D):
+            shapes[name] = Shape(module.nf, module.nx)
+    return shapes
+
+
+class GeneralModel(HFModel[State]):
+    """Runs the network's own `forward`."""
+
+    def __init__(self, name: str, network: PreTrainedModel, tokenizer: Tokenizer) -> None:
+        super().__init__(name, network, tokenizer)
+        self._arguments = inspect.signature(network.forward).parameters
+
+    def _evaluate_each(self, slot: Slot[State], tokens: list[int]) -> torch.Tensor:
+        return torch.cat([self._evaluate([slot], [[token]]) for token in tokens])
+
+    def _hidden_states(self, tokens: list[int]) -> torch.Tensor:
+        ids = torch.tensor([tokens], device=self.network.device)
+        return self.network.base_model(input_ids=ids).last_hidden_state[0]  # type: ignore[no-any-return]
+
+    def _apply(self, updates: Mapping[str, LowRank]) -> None:
+        raise NotImplementedError
 
     def _forward(self, tokens: Sequence[list[int]], **arguments: Any) -> Any:
         if "logits_to_keep" in self._arguments:
@@ -78,7 +145,7 @@ class _Batch(NamedTuple):
     layers: Layers
 
 
-class AttentionModel(HFModel[Layers]):
+class AttentionModel(GeneralModel[Layers]):
     """Remembers keys and values for every token, so a slot can be cut anywhere.
 
     Sliding-window layers keep all their tokens too, and the attention mask hides the old ones.
@@ -158,7 +225,7 @@ def _as_cache(layers: Layers) -> DynamicCache:
     return cache
 
 
-class RecurrentModel(HFModel[dict[str, Any]]):
+class RecurrentModel(GeneralModel[dict[str, Any]]):
     """Any other network. Its state only moves forward, and one token at a time."""
 
     can_resume = False

@@ -1,0 +1,38 @@
+"""Running out of memory under PyTorch, and giving it back."""
+
+import ctypes
+import gc
+import platform
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import torch
+
+from talewright.errors import OutOfMemoryError
+
+
+@contextmanager
+def advice_if_out_of_memory(advice: str) -> Iterator[None]:
+    try:
+        yield
+    except (MemoryError, RuntimeError) as error:
+        # Only CUDA has an exception class for this. The CPU and MPS say so in a RuntimeError.
+        signs = ("out of memory", "allocate memory", "not enough memory", "alloc_failed")
+        if isinstance(error, MemoryError) or any(sign in str(error).lower() for sign in signs):
+            # The frames of the failed call still hold its tensors.
+            traceback.clear_frames(error.__traceback__)
+            release_memory()
+            raise OutOfMemoryError(f"Out of memory. {advice}") from None
+        raise
+
+
+def release_memory() -> None:
+    """Hand back to the system what the allocators keep for tensors that are gone."""
+    gc.collect()
+    if torch.cuda.is_initialized():  # type: ignore[no-untyped-call]
+        torch.cuda.empty_cache()
+    elif torch.backends.mps.is_available():
+        torch.mps.empty_cache()
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
