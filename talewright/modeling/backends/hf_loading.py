@@ -11,8 +11,9 @@ from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 from transformers.utils import logging as transformers_logging
 
 from talewright.errors import ModelError, OutOfMemoryError
-from talewright.modeling.backends.hf_models import advice_if_out_of_memory, wrap
+from talewright.modeling.backends.hf_models import wrap
 from talewright.modeling.backends.hf_tokenizer import HFTokenizer
+from talewright.modeling.backends.torch_memory import advice_if_out_of_memory
 from talewright.modeling.model import InferenceModel, LoadCancelledError, Progress
 
 _MEMORY_ADVICE = "Close other programs, or choose a smaller model with --model."

@@ -1,33 +1,28 @@
-"""Transformers models behind `InferenceModel`: one class for each kind of memory."""
+"""The general path: a network's own `forward`, with one class for each kind of memory."""
 
 import copy
 import inspect
 from abc import abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-import numpy as np
 import torch
-from numpy.typing import NDArray
 from transformers import DynamicCache, PreTrainedModel
 from transformers.cache_utils import DynamicLayer, DynamicSlidingWindowLayer
-from transformers.pytorch_utils import Conv1D
 
-from talewright.modeling.backends.lora import LowRank, Shape, read_adapters
-from talewright.modeling.backends.torch_memory import advice_if_out_of_memory, release_memory
-from talewright.modeling.backends.torch_sampling import TorchRow
-from talewright.modeling.model import Adapter, InferenceModel, Rows, Slot, State
+from talewright.modeling.backends.hf_base import HFModel
+from talewright.modeling.backends.hf_rotation import long_rotation_from, move_keys, shift_rates
+from talewright.modeling.backends.lora import LowRank
+from talewright.modeling.backends.lora_hooks import LoraHooks
+from talewright.modeling.model import Slot, State
 from talewright.modeling.tokenizer import Tokenizer
 
 # Keys and values of each layer, [rows, heads, tokens, head size]. They are never written in
 # place, so that slots can share them.
 Layers = list[tuple[torch.Tensor, torch.Tensor]]
 
-_CONTEXT_ADVICE = "Lower the context length or the number of candidates, or use a smaller model."
 
-
-def wrap(name: str, network: PreTrainedModel, tokenizer: Tokenizer) -> InferenceModel[Any]:
+def wrap(name: str, network: PreTrainedModel, tokenizer: Tokenizer) -> HFModel[Any]:
     """Choose the class by what the network keeps after reading one token."""
     general = RecurrentModel(name, network, tokenizer)
     probe: Slot[dict[str, Any]] = Slot()
@@ -40,102 +35,53 @@ def wrap(name: str, network: PreTrainedModel, tokenizer: Tokenizer) -> Inference
     return AttentionModel(name, network, tokenizer) if only_keys_and_values else general
 
 
-class HFModel(InferenceModel[State]):
-    """What every way of running a transformers network shares. Subclasses work in tensors."""
-
-    def __init__(self, name: str, network: PreTrainedModel, tokenizer: Tokenizer) -> None:
-        self.name = name
-        self.network = network
-        self.tokenizer = tokenizer
-        self.device = network.device.type
-        self.samples_on_device = self.device != "cpu"
-        config = network.config.get_text_config(decoder=True)
-        self.max_window = getattr(config, "max_position_embeddings", None)
-        self.piece_tokens = 256 if self.device == "cpu" else 1024
-        # Noted now, because a subclass may take the weights away from the network.
-        self._linear_shapes = _linear_shapes(network)
-
-    def evaluate(self, slots: Sequence[Slot[State]], tokens: Sequence[list[int]]) -> Rows:
-        with self._running():
-            return self._as_rows(self._evaluate(slots, tokens))
-
-    def evaluate_each(self, slot: Slot[State], tokens: list[int]) -> Rows:
-        with self._running():
-            return self._as_rows(self._evaluate_each(slot, tokens))
-
-    def embed(self, tokens: list[int]) -> NDArray[np.float32]:
-        with self._running():
-            mean = self._hidden_states(tokens).float().mean(0)
-            return torch.nn.functional.normalize(mean, dim=0).cpu().numpy()
-
-    def set_adapters(self, adapters: Sequence[Adapter]) -> None:
-        with self._running("Use fewer LoRAs, or a smaller model."):
-            self._apply(read_adapters(adapters, self._linear_shapes))
-
-    def close(self) -> None:
-        """Subclasses drop their own tensors first."""
-        self.network = None
-        release_memory()
-
-    @abstractmethod
-    def _evaluate(self, slots: Sequence[Slot[State]], tokens: Sequence[list[int]]) -> torch.Tensor:
-        """As `evaluate`, with the logits left on the device: [slots, vocabulary]."""
-
-    @abstractmethod
-    def _evaluate_each(self, slot: Slot[State], tokens: list[int]) -> torch.Tensor:
-        """As `evaluate_each`, with the logits left on the device: [tokens, vocabulary]."""
-
-    @abstractmethod
-    def _hidden_states(self, tokens: list[int]) -> torch.Tensor:
-        """A fresh read, as far as the final norm: [tokens, hidden size]."""
-
-    @abstractmethod
-    def _apply(self, updates: Mapping[str, LowRank]) -> None:
-        """Use these, by module name, in place of all before. They come in float32 on the CPU."""
-
-    @contextmanager
-    def _running(self, advice: str = _CONTEXT_ADVICE) -> Iterator[None]:
-        with torch.inference_mode(), advice_if_out_of_memory(advice):
-            yield
-
-    def _as_rows(self, logits: torch.Tensor) -> Rows:
-        if self.samples_on_device:
-            # A copy, because a CUDA graph writes every step's logits to the same place.
-            return [TorchRow(row) for row in logits.to(torch.float32, copy=True)]
-        return logits.float().cpu().numpy()
-
-
-def _linear_shapes(network: PreTrainedModel) -> dict[str, Shape]:
-    shapes = {}
-    for name, module in network.named_modules():
-        if isinstance(module, torch.nn.Linear):
-            shapes[name] = Shape(module.out_features, module.in_features)
-        elif isinstance(module, Conv1D):
-            shapes[name] = Shape(module.nf, module.nx)
-    return shapes
-
-
 class GeneralModel(HFModel[State]):
-    """Runs the network's own `forward`."""
+    method = "transformers"
 
     def __init__(self, name: str, network: PreTrainedModel, tokenizer: Tokenizer) -> None:
         super().__init__(name, network, tokenizer)
         self._arguments = inspect.signature(network.forward).parameters
+        self._long_from = long_rotation_from(network)
+        self._lora = LoraHooks()
+
+    def close(self) -> None:
+        self._lora.remove()
+        super().close()
+
+    @abstractmethod
+    def _read(
+        self, slots: Sequence[Slot[State]], tokens: Sequence[list[int]], kept: int
+    ) -> torch.Tensor:
+        """Append the tokens, and give the last logits of each slot: [slots, kept, vocabulary]."""
+
+    def _evaluate(self, slots: Sequence[Slot[State]], tokens: Sequence[list[int]]) -> torch.Tensor:
+        self._require_room(max(len(slot.tokens) for slot in slots) + len(tokens[0]))
+        return self._read(slots, tokens, kept=1)[:, 0]
 
     def _evaluate_each(self, slot: Slot[State], tokens: list[int]) -> torch.Tensor:
-        return torch.cat([self._evaluate([slot], [[token]]) for token in tokens])
+        self._require_room(len(slot.tokens) + len(tokens))
+        cut = max(0, self._long_from - 1 - len(slot.tokens))
+        parts = filter(None, [tokens[:cut], tokens[cut:]])
+        return torch.cat([self._read([slot], [part], len(part))[0] for part in parts])
 
     def _hidden_states(self, tokens: list[int]) -> torch.Tensor:
-        ids = torch.tensor([tokens], device=self.network.device)
-        return self.network.base_model(input_ids=ids).last_hidden_state[0]  # type: ignore[no-any-return]
+        ids = torch.tensor([tokens], device=self._input_device)
+        states: torch.Tensor = self.network.base_model(input_ids=ids, use_cache=False)[0]
+        return states[0]
 
     def _apply(self, updates: Mapping[str, LowRank]) -> None:
-        raise NotImplementedError
+        self._lora.replace(
+            self.network, updates, lambda: self._forward([[self.tokenizer.start_id]], kept=1)
+        )
 
-    def _forward(self, tokens: Sequence[list[int]], **arguments: Any) -> Any:
+    def _rotate_alike(self, *lengths: int) -> bool:
+        """Whether a cache made for a text of one of these lengths holds for the others."""
+        return len({length >= self._long_from for length in lengths}) == 1
+
+    def _forward(self, tokens: Sequence[list[int]], kept: int, **arguments: Any) -> Any:
         if "logits_to_keep" in self._arguments:
-            arguments["logits_to_keep"] = 1
-        ids = torch.tensor(tokens, device=self.network.device)
+            arguments["logits_to_keep"] = kept
+        ids = torch.tensor(tokens, device=self._input_device)
         return self.network(input_ids=ids, use_cache=True, **arguments)
 
 
@@ -152,36 +98,67 @@ class AttentionModel(GeneralModel[Layers]):
     """
 
     can_resume = True
-    _last_batch = _Batch([], [])
+
+    def __init__(self, name: str, network: PreTrainedModel, tokenizer: Tokenizer) -> None:
+        super().__init__(name, network, tokenizer)
+        self._last_batch = _Batch([], [])
+        self._shift_rates = shift_rates(network)
+        self.can_shift = self._shift_rates is not None
 
     def fork(self, slot: Slot[Layers], length: int) -> Slot[Layers]:
-        if not (length and slot.state):
+        if not (length and slot.state and self._rotate_alike(length, len(slot.tokens))):
             return Slot()
         layers = [(keys[:, :, :length], values[:, :, :length]) for keys, values in slot.state]
         return Slot(slot.tokens[:length], layers)
 
-    def _evaluate(self, slots: Sequence[Slot[Layers]], tokens: Sequence[list[int]]) -> torch.Tensor:
+    def shift(self, slot: Slot[Layers], start: int, end: int, onto: Slot[Layers]) -> Slot[Layers]:
+        assert self._shift_rates is not None
+        angles = self._shift_rates * (len(onto.tokens) - start)
+        pairs = zip(onto.state or [], slot.state or [], strict=True)
+        with self._running():
+            layers = [
+                (
+                    torch.cat([first_keys, move_keys(keys[:, :, start:end], angles)], 2),
+                    torch.cat([first_values, values[:, :, start:end]], 2),
+                )
+                for (first_keys, first_values), (keys, values) in pairs
+            ]
+        return Slot(onto.tokens + slot.tokens[start:end], layers)
+
+    def close(self) -> None:
+        self._last_batch = _Batch([], [])
+        super().close()
+
+    def _read(
+        self, slots: Sequence[Slot[Layers]], tokens: Sequence[list[int]], kept: int
+    ) -> torch.Tensor:
         lengths = {len(slot.tokens) for slot in slots}
         can_pad = "position_ids" in self._arguments and 0 not in lengths
-        if len(lengths) == 1 or can_pad:
-            return self._evaluate_together(slots, tokens)
-        pairs = zip(slots, tokens, strict=True)
-        return torch.cat([self._evaluate_together([slot], [new]) for slot, new in pairs])
+        cache_holds = self._rotate_alike(min(lengths), max(lengths) + len(tokens[0]))
+        if cache_holds and (len(lengths) == 1 or can_pad):
+            return self._read_together(slots, tokens, kept)
+        if len(slots) > 1:
+            pairs = zip(slots, tokens, strict=True)
+            return torch.cat([self._read([slot], [new], kept) for slot, new in pairs])
+        fresh: Slot[Layers] = Slot()
+        logits = self._read_together([fresh], [slots[0].tokens + tokens[0]], kept)
+        slots[0].tokens, slots[0].state = fresh.tokens, fresh.state
+        return logits
 
-    def _evaluate_together(
-        self, slots: Sequence[Slot[Layers]], tokens: Sequence[list[int]]
+    def _read_together(
+        self, slots: Sequence[Slot[Layers]], tokens: Sequence[list[int]], kept: int
     ) -> torch.Tensor:
         longest = max(len(slot.tokens) for slot in slots)
         pads = [longest - len(slot.tokens) for slot in slots]
         arguments = {}
         if any(pads):
-            device = self.network.device
+            device = self._input_device
             columns = torch.arange(longest + len(tokens[0]), device=device)
             positions = columns - torch.tensor(pads, device=device)[:, None]
             arguments = {"attention_mask": positions >= 0, "position_ids": positions[:, longest:]}
 
         cache = _as_cache(self._stack([slot.state or [] for slot in slots], pads))
-        logits = self._forward(tokens, cache=cache, **arguments).logits[:, -1]
+        logits: torch.Tensor = self._forward(tokens, kept, cache=cache, **arguments).logits
 
         layers: Layers = [(keys, values) for keys, values, _ in cache]
         rows = [
@@ -195,7 +172,7 @@ class AttentionModel(GeneralModel[Layers]):
         for slot, new, state in zip(slots, tokens, rows, strict=True):
             slot.tokens += new
             slot.state = state
-        return logits  # type: ignore[no-any-return]
+        return logits[:, -kept:]
 
     def _stack(self, rows: list[Layers], pads: list[int]) -> Layers:
         """The rows as one batch, padded on the left. From token to token, that is the last one."""
@@ -238,22 +215,23 @@ class RecurrentModel(GeneralModel[dict[str, Any]]):
         with torch.inference_mode():
             return copy.deepcopy(slot)
 
-    def _evaluate(
-        self, slots: Sequence[Slot[dict[str, Any]]], tokens: Sequence[list[int]]
+    def _read(
+        self, slots: Sequence[Slot[dict[str, Any]]], tokens: Sequence[list[int]], kept: int
     ) -> torch.Tensor:
-        return torch.cat([self._step(slot, new) for slot, new in zip(slots, tokens, strict=True)])
+        pairs = zip(slots, tokens, strict=True)
+        return torch.cat([self._step(slot, new, kept) for slot, new in pairs])
 
-    def _step(self, slot: Slot[dict[str, Any]], new: list[int]) -> torch.Tensor:
+    def _step(self, slot: Slot[dict[str, Any]], new: list[int], kept: int) -> torch.Tensor:
         # Taken out first: the network changes it in place, so a failure would leave it half done.
         state, slot.state = slot.state, None
-        if state and len(new) == 1:
-            output = self._forward([new], **state)
+        if state and len(new) == 1 and len(slot.tokens) + 1 != self._long_from:
+            output = self._forward([new], kept, **state)
         else:
-            output = self._forward([slot.tokens + new])
+            output = self._forward([slot.tokens + new], kept)
         slot.tokens += new
         slot.state = {
             name: value
             for name, value in output.items()
             if name in self._STATE_NAMES and name in self._arguments
         }
-        return output.logits[:, -1]  # type: ignore[no-any-return]
+        return output.logits[:, -kept:]  # type: ignore[no-any-return]

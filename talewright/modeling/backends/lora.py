@@ -1,6 +1,5 @@
 """LoRAs in PEFT's format, read into plain matrices that fit a network's linear modules."""
 
-import json
 import math
 import re
 from collections import defaultdict
@@ -32,6 +31,7 @@ _VARIANTS = (
     "layer_replication",
     "alora_invocation_tokens",
     "arrow_config",
+    "kasa_config",
 )
 
 
@@ -117,8 +117,8 @@ def _find_weights(path: Path) -> Path:
 
 def _read_config(path: Path, file: Path) -> _Config:
     try:
-        config = _Config.model_validate(json.loads(file.read_bytes()))
-    except (OSError, ValueError, ValidationError):
+        config = _Config.model_validate_json(file.read_bytes())
+    except (OSError, ValidationError):
         raise ModelError(
             f"The LoRA {path.name} has no readable {_CONFIG}. Put it beside the weights."
         ) from None
@@ -127,8 +127,8 @@ def _read_config(path: Path, file: Path) -> _Config:
             f"{path.name} is an adapter of type {config.peft_type}, not a LoRA. {_MERGE_ADVICE}"
         )
     unsupported = [name for name in _VARIANTS if getattr(config, name, None)]
-    # These train against weights that they have altered first.
-    if str(config.init_lora_weights).startswith(("pissa", "olora", "corda", "loftq", "lora_ga")):
+    # Other ways to start, such as PiSSA, train against weights that they have altered first.
+    if config.init_lora_weights not in (True, False, "gaussian", "eva", "orthogonal"):
         unsupported.append(str(config.init_lora_weights))
     if unsupported:
         raise ModelError(

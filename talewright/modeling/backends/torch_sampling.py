@@ -4,15 +4,22 @@ A dropped token keeps its place with a logit of -inf. No shape depends on a valu
 waits for the device only once, for the token.
 """
 
+import math
 from functools import lru_cache
-from typing import Any
+from typing import Any, assert_never
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from talewright.modeling.model import DeviceRow, Logits
-from talewright.modeling.samplers import MAX_LOGIT, Candidates, Sampler, SamplerSettings
+from talewright.modeling.samplers import (
+    MAX_LOGIT,
+    Candidates,
+    Sampler,
+    SamplerSettings,
+    repetition_penalty,
+)
 
 _DROPPED = -torch.inf
 
@@ -27,4 +34,108 @@ class TorchRow(DeviceRow):
     def sample(
         self, history: list[int], settings: SamplerSettings, banned: frozenset[int], chance: float
     ) -> int:
-        raise NotImplementedError
+        row = self._logits.nan_to_num(-MAX_LOGIT).clamp(-MAX_LOGIT, MAX_LOGIT)
+        if banned:
+            row = row.masked_fill(_mask_of(banned, len(row), row.device), -MAX_LOGIT)
+        drawn = _draw(_narrow(row, history, settings), chance)
+        token = int(drawn.where(row.max() > -MAX_LOGIT, -1))
+        if token < 0:
+            Candidates.of(row.cpu().numpy())  # Raises, in the host's words.
+        return token
+
+
+@lru_cache(maxsize=8)
+def _mask_of(ids: frozenset[int], size: int, device: torch.device) -> Tensor:
+    mask = torch.zeros(size, dtype=torch.bool)
+    mask[list(ids)] = True
+    return mask.to(device)
+
+
+def _narrow(logits: Tensor, history: list[int], settings: SamplerSettings) -> Tensor:
+    if settings.temperature == 0:
+        logits = _penalise(logits, history, settings)
+        return _only(logits, logits.argmax(0, keepdim=True))
+    for sampler in map(Sampler, settings.sampler_order):
+        match sampler:
+            case Sampler.TOP_K:
+                if 0 < settings.top_k < len(logits):
+                    logits = _only(logits, logits.topk(settings.top_k, sorted=False).indices)
+            case Sampler.TOP_A:
+                if settings.top_a:
+                    share = (settings.top_a * logits.softmax(0).max()).clamp(max=1)
+                    logits = _within(logits, -share.log())
+            case Sampler.TOP_P:
+                if settings.top_p < 1:
+                    logits = _nearest_with_mass(logits, -logits, settings.top_p)
+                if settings.min_p:
+                    logits = _within(logits, -math.log(settings.min_p))
+            case Sampler.TAIL_FREE:
+                if settings.tfs < 1:
+                    logits = _tail_free(logits, settings.tfs)
+            case Sampler.TYPICAL:
+                if settings.typical < 1:
+                    surprise = logits.max() - logits
+                    distances = (surprise - (logits.softmax(0) * surprise).nansum()).abs()
+                    logits = _nearest_with_mass(logits, distances, settings.typical)
+            case Sampler.TEMPERATURE:
+                logits = logits / max(settings.temperature, 1e-9)
+            case Sampler.REPETITION_PENALTY:
+                logits = _penalise(logits, history, settings)
+            case _:
+                assert_never(sampler)
+    return logits
+
+
+def _only(logits: Tensor, ids: Tensor) -> Tensor:
+    return torch.full_like(logits, _DROPPED).scatter(0, ids, logits[ids])
+
+
+def _within(logits: Tensor, surprise: Tensor | float) -> Tensor:
+    return logits.masked_fill(logits.max() - logits > surprise, _DROPPED)
+
+
+def _keep_first(logits: Tensor, order: Tensor, count: Tensor) -> Tensor:
+    late = torch.arange(len(order), device=order.device) >= count
+    return logits.scatter(0, order, logits[order].masked_fill(late, _DROPPED))
+
+
+def _nearest_with_mass(logits: Tensor, distances: Tensor, mass: float) -> Tensor:
+    order = distances.argsort(stable=True)
+    return _keep_first(logits, order, (_running_sum(logits.softmax(0)[order]) < mass).sum() + 1)
+
+
+def _tail_free(logits: Tensor, share: float) -> Tensor:
+    order = logits.argsort(descending=True)
+    curvature = _running_sum(logits.softmax(0)[order].diff(2).abs())
+    count = (curvature <= share * curvature[-1]).sum() + 1
+    return _keep_first(logits, order, count.where(curvature[-1] > 0, len(order)))
+
+
+def _penalise(logits: Tensor, history: list[int], settings: SamplerSettings) -> Tensor:
+    if settings.rep_pen == 1 or not history:
+        return logits
+    # The host works out each token's penalty, which is what it makes of a logit of -1.
+    seen = np.unique(history[-settings.rep_pen_range :])
+    probe = Candidates(seen, np.full(seen.size, -1, np.float32), len(logits))
+    plain = settings.model_copy(update={"use_alt_rep_pen": False})
+    ids, penalties = (
+        torch.from_numpy(array).to(logits.device, non_blocking=logits.is_cuda)
+        for array in (seen, -repetition_penalty(probe, history, plain).logits)
+    )
+    old = logits[ids]
+    if settings.use_alt_rep_pen:
+        return logits.scatter(0, ids, old - penalties.log())
+    return logits.scatter(0, ids, torch.where(old > 0, old / penalties, old * penalties))
+
+
+def _draw(logits: Tensor, chance: float) -> Tensor:
+    probabilities = logits.softmax(0)
+    # A parallel sum can creep up where it adds nothing, which must not pick an impossible token.
+    mass_through = _running_sum(probabilities).where(probabilities > 0, 0)
+    total = mass_through.max()
+    return ((mass_through > chance * total) | (mass_through == total)).int().argmax()
+
+
+def _running_sum(values: Tensor) -> Tensor:
+    # Apple's GPUs have no float64.
+    return values.cumsum(0, dtype=torch.float32 if values.is_mps else torch.float64)

@@ -1,0 +1,38 @@
+"""What a network's rotary position embedding means for its cache."""
+
+import sys
+
+import torch
+from transformers import PreTrainedModel
+
+# Every layer of these rotates the whole of each key, as two halves, by the same angles.
+_PLAIN_FAMILIES = {"llama", "mistral", "qwen2", "qwen3"}
+_FIXED_ROTATIONS = {"default", "linear", "llama3", "yarn"}
+
+
+def long_rotation_from(network: PreTrainedModel) -> int:
+    """The length from which LongRoPE rotates a whole text differently, its start included."""
+    rope = getattr(network.config.get_text_config(decoder=True), "rope_parameters", None) or {}
+    if rope.get("rope_type") != "longrope":
+        return sys.maxsize
+    return int(rope["original_max_position_embeddings"]) + 1
+
+
+def shift_rates(network: PreTrainedModel) -> torch.Tensor | None:
+    """The angles by which keys turn from one position to the next, if that is all there is."""
+    config = network.config
+    if (
+        config.model_type not in _PLAIN_FAMILIES
+        or not type(network).__module__.startswith("transformers.models.")
+        or config.rope_parameters["rope_type"] not in _FIXED_ROTATIONS
+    ):
+        return None
+    rates: torch.Tensor = network.base_model.rotary_emb.inv_freq
+    return rates.float()
+
+
+def move_keys(keys: torch.Tensor, angles: torch.Tensor) -> torch.Tensor:
+    angles = angles.to(keys.device)
+    cos, sin = angles.cos(), angles.sin()
+    first, second = keys.float().chunk(2, -1)
+    return torch.cat([first * cos - second * sin, second * cos + first * sin], -1).to(keys.dtype)
