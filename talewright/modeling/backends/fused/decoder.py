@@ -1,0 +1,122 @@
+"""The forward pass. It has no batch: a mask says which cells of the cache each token sees.
+
+Nothing here reads a tensor's values on the host, so that a CUDA graph can record all of it.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+from torch.nn.functional import rms_norm, scaled_dot_product_attention, silu
+from transformers import PreTrainedModel
+
+from talewright.modeling.backends.fused.linear import Int8Matrix, Projection
+from talewright.modeling.backends.fused.rotary import Rotary, Rotation
+from talewright.modeling.backends.lora import LowRank
+
+
+class Step(NamedTuple):
+    """The tokens to read, of all slots together."""
+
+    ids: Tensor
+    """[3, tokens]: each one's id, its position, and the cell for its keys and values."""
+    visible: Tensor
+    """[tokens, span]: which of the first `span` cells each one attends to."""
+
+
+class _Norm:
+    def __init__(self, module: Any, dtype: torch.dtype) -> None:
+        self._weight = module.weight.data.to(dtype)
+        self._epsilon = module.variance_epsilon
+
+    def __call__(self, hidden: Tensor) -> Tensor:
+        return rms_norm(hidden, self._weight.shape, self._weight, self._epsilon)
+
+
+class _Layer:
+    def __init__(self, network: PreTrainedModel, index: int, int8: bool) -> None:
+        def join(block: str, *parts: str) -> Projection:
+            names = [f"model.layers.{index}.{block}.{part}_proj" for part in parts]
+            return Projection(network, names, int8)
+
+        layer = network.model.layers[index]
+        dtype = torch.float32 if int8 else network.dtype
+        self._heads = network.config.num_attention_heads
+        self._key_heads = network.config.num_key_value_heads
+        self._attention_norm = _Norm(layer.input_layernorm, dtype)
+        self._mlp_norm = _Norm(layer.post_attention_layernorm, dtype)
+        self._head_norms = [
+            _Norm(getattr(layer.self_attn, name), dtype)
+            for name in ("q_norm", "k_norm")
+            if hasattr(layer.self_attn, name)
+        ]
+        self._qkv, self._out = join("self_attn", "q", "k", "v"), join("self_attn", "o")
+        self._gate_up, self._down = join("mlp", "gate", "up"), join("mlp", "down")
+        self.projections = [self._qkv, self._out, self._gate_up, self._down]
+
+    def attend(
+        self, hidden: Tensor, rotation: Rotation, cache: Tensor, cells: Tensor, mask: Tensor
+    ) -> Tensor:
+        count, heads, key_heads = len(hidden), self._heads, self._key_heads
+        head_size = cache.shape[-1]
+        qkv = self._qkv(self._attention_norm(hidden)).view(count, -1, head_size)
+        if self._head_norms:
+            for norm, part in zip(self._head_norms, qkv.split([heads, key_heads, key_heads], 1)):
+                part.copy_(norm(part))
+        rotation.apply_(qkv[:, : heads + key_heads])
+        cache.index_copy_(1, cells, qkv[:, heads:].transpose(0, 1))
+        keys, values = cache[None, :, : mask.shape[1]].chunk(2, 1)
+        # The heads that share keys count as further queries, so that those keys are read once.
+        queries = qkv[:, :heads].view(count, key_heads, -1).transpose(0, 1)
+        queries = queries.reshape(1, key_heads, -1, head_size)
+        mixed = scaled_dot_product_attention(queries, keys, values, mask)
+        mixed = mixed.reshape(key_heads, count, -1).transpose(0, 1)
+        return self._out(mixed.reshape(count, -1))
+
+    def feed_forward(self, hidden: Tensor) -> Tensor:
+        gate, up = self._gate_up(self._mlp_norm(hidden)).chunk(2, 1)
+        return self._down(silu(gate).mul_(up))
+
+
+class Decoder:
+    def __init__(self, network: PreTrainedModel, int8: bool) -> None:
+        config, body = network.config, network.model
+        self.device: torch.device = network.device
+        self.dtype: torch.dtype = torch.float32 if int8 else network.dtype
+        self.cell_shape = (2 * config.num_key_value_heads, body.layers[0].self_attn.head_dim)
+        self.layer_count = len(body.layers)
+        self.rotary = Rotary(body.rotary_emb)
+        self._group_size = config.num_attention_heads // config.num_key_value_heads
+        self._layers = [_Layer(network, index, int8) for index in range(self.layer_count)]
+        self._norm = _Norm(body.norm, self.dtype)
+        tied = network.lm_head.weight is body.embed_tokens.weight
+        self.head = Projection(network, ["lm_head"], int8)
+        self._embed = body.embed_tokens
+        if int8:
+            self._embed = (self.head.matrix if tied else Int8Matrix([body.embed_tokens])).rows
+            body.embed_tokens.weight = network.lm_head.weight
+
+    def read(self, step: Step, caches: Sequence[Tensor]) -> Tensor:
+        """Write the step's keys and values, and return its last hidden states: [tokens, size]."""
+        tokens, positions, cells = step.ids
+        rotation = self.rotary.at(positions, self.dtype)
+        mask = torch.zeros_like(step.visible, dtype=self.dtype)
+        mask.masked_fill_(~step.visible, -torch.inf)
+        mask = mask[:, None].expand(-1, self._group_size, -1).flatten(0, 1).contiguous()
+        hidden = self._embed(tokens)
+        for layer, cache in zip(self._layers, caches, strict=True):
+            hidden += layer.attend(hidden, rotation, cache, cells, mask)
+            hidden += layer.feed_forward(hidden)
+        return self._norm(hidden)
+
+    def adapt(self, updates: Mapping[str, LowRank]) -> None:
+        # All are moved before any is used, so that running out of memory changes nothing.
+        moved = {
+            name: LowRank(*(matrix.to(self.device, self.dtype) for matrix in update))
+            for name, update in updates.items()
+        }
+        self.head.adapt(moved)
+        for layer in self._layers:
+            for projection in layer.projections:
+                projection.adapt(moved)

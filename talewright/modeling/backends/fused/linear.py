@@ -1,0 +1,72 @@
+"""Linear modules that read the same input, joined into one product."""
+
+from collections.abc import Mapping
+
+import torch
+from torch import Tensor, nn
+
+from talewright.modeling.backends.lora import LowRank
+
+
+class FloatMatrix:
+    """Takes over the weights of `modules`, which are left with views of it."""
+
+    def __init__(self, modules: list[nn.Linear]) -> None:
+        self._weight = modules[0].weight.data
+        if len(modules) > 1:
+            self._weight = torch.cat([module.weight.data for module in modules])
+            views = self._weight.split([module.out_features for module in modules])
+            for module, view in zip(modules, views, strict=True):
+                module.weight.data = view
+
+    def multiply(self, inputs: Tensor) -> Tensor:
+        return nn.functional.linear(inputs, self._weight)
+
+    def rows(self, indices: Tensor) -> Tensor:
+        return self._weight[indices]
+
+
+class Int8Matrix:
+    def __init__(self, modules: list[nn.Linear]) -> None:
+        weight = torch.cat([module.weight.data for module in modules]).float()
+        self._scales = (weight.abs().amax(1) / 127).clamp_min(1e-12).bfloat16()
+        self._weight = (weight / self._scales[:, None]).round().clamp(-127, 127).to(torch.int8)
+        for module in modules:
+            module.weight = nn.Parameter(module.weight.to("meta"))
+
+    def multiply(self, inputs: Tensor) -> Tensor:
+        if len(inputs) < 16:
+            return torch._weight_int8pack_mm(inputs.bfloat16(), self._weight, self._scales).float()
+        return nn.functional.linear(inputs, self._weight.float()).mul_(self._scales)
+
+    def rows(self, indices: Tensor) -> Tensor:
+        return self._weight[indices].float() * self._scales[indices, None]
+
+
+class Projection:
+    """The outputs of several modules side by side, each with its bias and its adapters."""
+
+    def __init__(self, network: nn.Module, names: list[str], int8: bool) -> None:
+        modules = [network.get_submodule(name) for name in names]
+        self.matrix = Int8Matrix(modules) if int8 else FloatMatrix(modules)
+        self._bias = None
+        if modules[0].bias is not None:
+            self._bias = torch.cat([module.bias.data for module in modules])
+        self._columns: dict[str, slice] = {}
+        start = 0
+        for name, module in zip(names, modules, strict=True):
+            self._columns[name] = slice(start, start := start + module.out_features)
+        self._updates: list[tuple[slice, LowRank]] = []
+
+    def __call__(self, inputs: Tensor) -> Tensor:
+        outputs = self.matrix.multiply(inputs)
+        if self._bias is not None:
+            outputs += self._bias
+        for columns, (down, up) in self._updates:
+            outputs[:, columns].addmm_(inputs @ down.T, up.T)
+        return outputs
+
+    def adapt(self, updates: Mapping[str, LowRank]) -> None:
+        self._updates = [
+            (columns, updates[name]) for name, columns in self._columns.items() if name in updates
+        ]

@@ -1,0 +1,131 @@
+"""The fused pass behind `InferenceModel`: from slots to the cells and masks that it works with."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+from weakref import WeakSet
+
+import numpy as np
+import torch
+from torch import Tensor
+from transformers import PreTrainedModel
+
+from talewright.modeling.backends.fused.decoder import Decoder, Step
+from talewright.modeling.backends.fused.family import sliding_window
+from talewright.modeling.backends.fused.pool import Cells, Pool, gather, is_compact
+from talewright.modeling.backends.hf_models import HFModel
+from talewright.modeling.backends.lora import LowRank
+from talewright.modeling.model import InferenceModel, Slot
+from talewright.modeling.tokenizer import Tokenizer
+
+
+def fuse(
+    name: str, network: PreTrainedModel, tokenizer: Tokenizer, *, int8: bool = False
+) -> InferenceModel[Any]:
+    """Take over a network that `understands` accepts. With `int8`, it can no longer run itself."""
+    return FusedModel(name, network, tokenizer, int8)
+
+
+class FusedModel(HFModel[Cells]):
+    can_resume = True
+    can_shift = True
+
+    def __init__(
+        self, name: str, network: PreTrainedModel, tokenizer: Tokenizer, int8: bool
+    ) -> None:
+        super().__init__(name, network, tokenizer)
+        self.method = "fused, int8" if int8 else "fused"
+        self._window = sliding_window(network)
+        self._decoder = Decoder(network, int8)
+        self._pools: WeakSet[Pool] = WeakSet()
+
+    def fork(self, slot: Slot[Cells], length: int) -> Slot[Cells]:
+        if not (length and slot.state):
+            return Slot()
+        return Slot(slot.tokens[:length], Cells(slot.state.pool, slot.state.indices[:length]))
+
+    def shift(self, slot: Slot[Cells], start: int, end: int, onto: Slot[Cells]) -> Slot[Cells]:
+        with self._running():
+            head, source = self._cells_of(onto), self._cells_of(slot)
+            tokens = onto.tokens + slot.tokens[start:end]
+            kept = len(onto.tokens)
+            pool = self._new_pool()
+            pool.reserve(len(tokens) + 1)
+            pool.copy_in(head.pool, head.indices, 0)
+            pool.copy_in(source.pool, source.indices[start:end], kept)
+            rotation = self._decoder.rotary.by(kept - start)
+            for layer in pool.layers:
+                keys = layer[: len(layer) // 2, kept : len(tokens)]
+                turned = keys.float()
+                rotation.apply_(turned)
+                keys.copy_(turned)
+            return Slot(tokens, Cells(pool, np.arange(len(tokens))))
+
+    def close(self) -> None:
+        for pool in self._pools:
+            pool.recordings.clear()
+            pool.layers.clear()
+        vars(self).pop("_decoder", None)
+        super().close()
+
+    def _evaluate(self, slots: Sequence[Slot[Cells]], tokens: Sequence[list[int]]) -> Tensor:
+        count = len(tokens[0])
+        return self._read(slots, tokens, slice(count - 1, None, count))
+
+    def _evaluate_each(self, slot: Slot[Cells], tokens: list[int]) -> Tensor:
+        return self._read([slot], [tokens], slice(None))
+
+    def _hidden_states(self, tokens: list[int]) -> Tensor:
+        cells, states = self._cells_of(Slot()), []
+        for start in range(0, len(tokens), self.piece_tokens):
+            step, (cells,) = self._plan([cells], [tokens[start : start + self.piece_tokens]])
+            states.append(self._decoder.read(step, cells.pool.layers))
+        return torch.cat(states)
+
+    def _apply(self, updates: Mapping[str, LowRank]) -> None:
+        self._decoder.adapt(updates)
+        for pool in self._pools:
+            pool.recordings.clear()
+
+    def _read(
+        self, slots: Sequence[Slot[Cells]], tokens: Sequence[list[int]], wanted: slice
+    ) -> Tensor:
+        """The logits after the `wanted` ones of all the tokens."""
+        step, group = self._plan(self._together(slots), tokens)
+        logits = self._decoder.head(self._decoder.read(step, group[0].pool.layers)[wanted])
+        # Only free cells have been written so far, so a failure leaves the slots as they were.
+        for slot, new, cells in zip(slots, tokens, group, strict=True):
+            slot.tokens += new
+            slot.state = cells
+        return logits
+
+    def _together(self, slots: Sequence[Slot[Cells]]) -> list[Cells]:
+        group = [self._cells_of(slot) for slot in slots]
+        return group if is_compact(group) else gather(group, self._new_pool())
+
+    def _plan(self, group: list[Cells], tokens: Sequence[list[int]]) -> tuple[Step, list[Cells]]:
+        """The step that appends `tokens`, and where each slot's tokens are after it."""
+        pool, count = group[0].pool, len(tokens[0])
+        fresh = pool.free_cells(len(group) * count).reshape(-1, count)
+        grown = [Cells(pool, np.append(c.indices, new)) for c, new in zip(group, fresh)]
+        positions = np.array([len(cells.indices) for cells in group])[:, None] + np.arange(count)
+        span = max(int(cells.indices.max()) for cells in grown) + 1
+        # The position of each cell's token in each slot. Those of other slots lie in the future.
+        places = np.full((len(group), 1, span), positions.max() + 1)
+        for row, cells in zip(places, grown, strict=True):
+            row[0, cells.indices] = np.arange(len(cells.indices))
+        visible = places <= positions[..., None]
+        if self._window:
+            visible &= places > positions[..., None] - self._window
+        arrays = np.stack([tokens, positions, fresh]).reshape(3, -1), visible.reshape(-1, span)
+        return Step(*(torch.from_numpy(a).to(self._decoder.device) for a in arrays)), grown
+
+    def _cells_of(self, slot: Slot[Cells]) -> Cells:
+        return slot.state or Cells(self._new_pool(), np.arange(0))
+
+    def _new_pool(self) -> Pool:
+        decoder = self._decoder
+        heads, head_size = decoder.cell_shape
+        empty = torch.empty(heads, 0, head_size, dtype=decoder.dtype, device=decoder.device)
+        pool = Pool([empty] * decoder.layer_count)
+        self._pools.add(pool)
+        return pool

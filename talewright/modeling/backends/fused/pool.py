@@ -1,0 +1,103 @@
+"""The cache: pools of cells, each of which holds one token's keys and values.
+
+A slot is a list of cells, so a fork copies nothing. A cell is written once, and is free again
+when no slot lists it. Every fresh read begins a pool, so unrelated texts never slow each other.
+"""
+
+from collections.abc import Callable, Sequence
+from weakref import WeakSet
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+Indices = NDArray[np.int64]
+
+BLOCK_CELLS = 256
+"""Pools grow by whole blocks, and a recorded step attends to whole blocks."""
+
+_GROWTH = 1.25
+
+
+def whole_blocks(cell_count: float) -> int:
+    return int(-(-cell_count // BLOCK_CELLS)) * BLOCK_CELLS
+
+
+class Cells:
+    """Where a slot's tokens are, in their order. They are taken for as long as this lives."""
+
+    def __init__(self, pool: "Pool", indices: Indices) -> None:
+        self.pool = pool
+        self.indices = indices
+        pool.holders.add(self)
+
+
+class Pool:
+    def __init__(self, layers: Sequence[Tensor]) -> None:
+        self.layers = list(layers)
+        """[key heads and then value heads, cells, head size]"""
+        self.holders: WeakSet[Cells] = WeakSet()
+        self.recordings: dict[tuple[int, ...], Callable[..., Tensor]] = {}
+        """Steps that are bound to the addresses of `layers`, by their shape."""
+
+    @property
+    def capacity(self) -> int:
+        # The last layer grows last, so this holds even if memory ran out half way.
+        return self.layers[-1].shape[1]
+
+    def free_cells(self, count: int) -> Indices:
+        """The lowest there are, which keeps the span that attention covers short."""
+        taken = np.zeros(self.capacity + count, bool)
+        for holder in self.holders:
+            taken[holder.indices] = True
+        free = np.flatnonzero(~taken)[:count]
+        self.reserve(int(free[-1]) + 1)
+        return free
+
+    def reserve(self, cell_count: int) -> None:
+        if cell_count <= self.capacity:
+            return
+        self.recordings.clear()
+        kept = self.capacity
+        capacity = whole_blocks(max(cell_count, kept * _GROWTH))
+        # Layer by layer, so that the cache is never there twice. Zeros, because a mask does
+        # not hide a NaN.
+        for index, layer in enumerate(self.layers):
+            grown = layer.new_zeros(len(layer), capacity, layer.shape[2])
+            grown[:, :kept] = layer[:, :kept]
+            self.layers[index] = grown
+
+    def copy_in(self, source: "Pool", indices: Indices, start: int) -> None:
+        """Fill the cells from `start` on with those of `source` at `indices`."""
+        chosen = torch.from_numpy(indices).to(self.layers[0].device)
+        for layer, origin in zip(self.layers, source.layers, strict=True):
+            layer[:, start : start + len(indices)] = origin.index_select(1, chosen)
+
+
+def is_compact(group: Sequence[Cells]) -> bool:
+    """Whether they share a pool, in which attention would not mostly cover others' cells."""
+    if any(cells.pool is not group[0].pool for cells in group):
+        return False
+    own = np.zeros(group[0].pool.capacity, bool)
+    for cells in group:
+        own[cells.indices] = True
+    used = np.flatnonzero(own)
+    return not len(used) or bool(used[-1] < 1.5 * len(used) + BLOCK_CELLS // 2)
+
+
+def gather(group: Sequence[Cells], pool: Pool) -> list[Cells]:
+    """Copies of them in `pool`, which is new. What they shared, they share there too."""
+    sources = {
+        source: np.unique(np.concatenate([c.indices for c in group if c.pool is source]))
+        for source in dict.fromkeys(cells.pool for cells in group)
+    }
+    pool.reserve(sum(map(len, sources.values())) + 1)
+    starts, start = {}, 0
+    for source, indices in sources.items():
+        pool.copy_in(source, indices, start)
+        starts[source], start = start, start + len(indices)
+    return [
+        Cells(pool, starts[cells.pool] + np.searchsorted(sources[cells.pool], cells.indices))
+        for cells in group
+    ]
