@@ -38,9 +38,22 @@ class Preferences(SamplerSettings, FormatSettings, ScriptLimits):
     use_default_badwordsids: bool = True
     planner: Literal["stable", "classic"] = "stable"
     read_ahead: bool = True
+    context_shift: bool = True
+    prompt_lookup: bool = False
+    speculative_tokens: int = Field(4, ge=1, le=16)
+    parallel_candidates: bool = True
     dynamicscan: bool = True
     nopromptgen: bool = False
     nogenmod: bool = False
+
+    @property
+    def shifts_context(self) -> bool:
+        return self.context_shift and not self.sampler_full_determinism
+
+    @property
+    def most_guesses(self) -> int:
+        """Checking several tokens at once changes the rounding."""
+        return 0 if self.sampler_full_determinism else self.speculative_tokens
 
 
 class Settings(StorySettings, Preferences):

@@ -160,11 +160,7 @@ class Scene:
         for script, data in self._data.items():
             for name, lore in sorted(data.lore.items()):
                 changed[uids.setdefault((script, name), -1 - len(uids))] = lore.entry
-        return Lorebook({**self.stored_lore.entries, **changed}) if changed else self.stored_lore
-
-    @cached_property
-    def entry_positions(self) -> dict[int, int]:
-        return {uid: position for position, uid in enumerate(self.stored_lore.entries)}
+        return self.stored_lore.revised(changed) if changed else self.stored_lore
 
     def entry(self, uid: int) -> Entry:
         written = self._entries.values
@@ -246,7 +242,7 @@ class Scene:
         return Brief(self.chunks, settings, book, activation, previous, count, self._room())
 
     def plan_classic(self, brief: Brief) -> Plan:
-        return fitted(plan_classic, brief, lambda plan: len(self.encode(plan.text)) - self._room())
+        return fitted(plan_classic, brief, lambda plan: self.encode(plan.text), self._room())[0]
 
     def plan(self, *, lore: Lorebook | None, scan: Scan, with_note: bool) -> Plan:
         """For `compute_context`."""

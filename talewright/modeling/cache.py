@@ -1,23 +1,25 @@
 """Reuse of what the model has already read."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from threading import Event
 from typing import Any, NamedTuple
 
-from talewright.modeling.model import InferenceModel, Logits, Slot
+from talewright.modeling.model import InferenceModel, Row, Slot
+from talewright.modeling.shifting import (
+    LEAST_MOVED_TOKENS,
+    Overlap,
+    ShiftRule,
+    common_prefix_length,
+    find_overlap,
+)
 
 AHEAD_PIECES = 4
 """How many of those that are read ahead make one ordinary piece."""
 
 
-def common_prefix_length(first: Sequence[object], second: Sequence[object]) -> int:
-    differences = (i for i, (a, b) in enumerate(zip(first, second, strict=False)) if a != b)
-    return next(differences, min(len(first), len(second)))
-
-
 class Reading(NamedTuple):
     slot: Slot[Any]
-    logits: Logits | None
+    logits: Row | None
     """For the token that comes next. None if the reading was aborted."""
     evaluated_tokens: int
 
@@ -25,9 +27,16 @@ class Reading(NamedTuple):
 class ContextCache:
     """The slots that one user of the model, such as the story, keeps between generations."""
 
-    def __init__(self, model: InferenceModel[Any], spare_slots: int = 0) -> None:
+    def __init__(
+        self,
+        model: InferenceModel[Any],
+        spare_slots: int = 0,
+        draft: InferenceModel[Any] | None = None,
+    ) -> None:
         """`spare_slots` hold texts from before the last generation, for a user that has several."""
         self.model = model
+        self.draft = ContextCache(draft) if draft else None
+        """That of a smaller model, which guesses at what this one will write."""
         self.kept: list[Slot[Any]] = []
         self._spare_slots = spare_slots
         self._ahead = Reading(Slot(), None, 0)
@@ -40,24 +49,60 @@ class ContextCache:
                 self.kept.append(slot)
         self.kept += [slot for slot in earlier if not self._mostly_has(slot)][: self._spare_slots]
 
-    def read(self, wanted: list[int], abort: Event, also: Iterable[Slot[Any]] = ()) -> Reading:
+    def read(
+        self,
+        wanted: list[int],
+        abort: Event,
+        also: Iterable[Slot[Any]] = (),
+        may_shift: ShiftRule | None = None,
+    ) -> Reading:
         """A slot that holds `wanted`, grown from the closest there is. Fork it to go on."""
-        return self._read(wanted, abort, also, self.model.piece_tokens)
+        return self._read(wanted, abort, also, may_shift, self.model.piece_tokens)
 
-    def read_ahead(self, wanted: list[int], abort: Event) -> None:
+    def read_ahead(
+        self, wanted: list[int], abort: Event, may_shift: ShiftRule | None = None
+    ) -> None:
         """Have `wanted` ready, beside the kept slots. Small pieces let `abort` act sooner."""
-        self._ahead = self._read(wanted, abort, (), self.model.piece_tokens // AHEAD_PIECES)
+        piece_tokens = self.model.piece_tokens // AHEAD_PIECES
+        self._ahead = self._read(wanted, abort, (), may_shift, piece_tokens)
+        if self.draft:
+            self.draft.read_ahead(wanted, abort, may_shift)
 
     def _read(
-        self, wanted: list[int], abort: Event, also: Iterable[Slot[Any]], piece_tokens: int
+        self,
+        wanted: list[int],
+        abort: Event,
+        also: Iterable[Slot[Any]],
+        may_shift: ShiftRule | None,
+        piece_tokens: int,
     ) -> Reading:
-        ahead = self._ahead
+        ahead, model = self._ahead, self.model
         if ahead.logits is not None and ahead.slot.tokens == wanted:
             return ahead._replace(evaluated_tokens=0)
-        slot = self._fork_closest(wanted, [*self.kept, *also, ahead.slot])
-        reused_tokens = len(slot.tokens)
-        piece_tokens = piece_tokens if self.model.can_resume else len(wanted)
-        logits = None
+        if not model.can_resume:
+            return self._read_on(Slot(), wanted, abort, len(wanted))
+
+        # The last token is always read, since logits are not kept.
+        slots, reusable = [*self.kept, *also, ahead.slot], wanted[:-1]
+        shared = {slot: common_prefix_length(slot.tokens, reusable) for slot in slots}
+        closest = max(shared, key=shared.__getitem__)
+        moved = _best_overlap(slots, reusable, may_shift) if may_shift and model.can_shift else None
+        if not moved or moved[1].new_end - shared[closest] < LEAST_MOVED_TOKENS:
+            return self._read_on(model.fork(closest, shared[closest]), wanted, abort, piece_tokens)
+
+        source, (old_start, new_start, length) = moved
+        head = model.fork(closest, min(shared[closest], new_start))
+        seam = self._read_on(head, wanted[:new_start], abort, piece_tokens)
+        if len(head.tokens) < new_start:
+            return seam
+        shifted = model.shift(source, old_start, old_start + length, head)
+        rest = self._read_on(shifted, wanted, abort, piece_tokens)
+        return rest._replace(evaluated_tokens=seam.evaluated_tokens + rest.evaluated_tokens)
+
+    def _read_on(
+        self, slot: Slot[Any], wanted: list[int], abort: Event, piece_tokens: int
+    ) -> Reading:
+        reused_tokens, logits = len(slot.tokens), None
         for start in range(reused_tokens, len(wanted), piece_tokens):
             if abort.is_set():
                 return Reading(slot, None, start - reused_tokens)
@@ -68,10 +113,13 @@ class ContextCache:
         half = slot.tokens[: len(slot.tokens) // 2]
         return any(kept.tokens[: len(half)] == half for kept in self.kept)
 
-    def _fork_closest(self, wanted: list[int], slots: list[Slot[Any]]) -> Slot[Any]:
-        if not self.model.can_resume:
-            return Slot()
-        # The last token is always read, since logits are not kept.
-        shared = {slot: common_prefix_length(slot.tokens, wanted[:-1]) for slot in slots}
-        closest = max(shared, key=shared.__getitem__)
-        return self.model.fork(closest, shared[closest])
+
+def _best_overlap(
+    slots: list[Slot[Any]], wanted: list[int], may_shift: ShiftRule
+) -> tuple[Slot[Any], Overlap] | None:
+    found = [
+        (slot, overlap)
+        for slot in slots
+        if (overlap := find_overlap(slot.tokens, wanted)) and may_shift(slot.tokens, overlap)
+    ]
+    return max(found, key=lambda one: one[1].new_end, default=None)

@@ -12,6 +12,7 @@ import numpy as np
 from talewright.modeling.grammar import Cursor, Grammar
 from talewright.modeling.samplers import SamplerSettings
 from talewright.modeling.seams import Lead
+from talewright.modeling.shifting import ShiftRule
 from talewright.modeling.tokenizer import Tokenizer
 
 MAX_SEQUENCES = 5
@@ -83,10 +84,18 @@ class GenState:
     grammar: Grammar | None = None
     lead: Lead | None = None
     """What the first token must begin with."""
+    in_turn: bool = False
+    """Each sequence waits for the one before it to end, which saves memory."""
+    may_shift: ShiftRule | None = None
+    most_guesses: int = 0
+    """In one step of speculation, which takes a draft model or `looks_up`."""
+    looks_up: bool = False
 
     sequences: list[SequenceState] = field(init=False)
     evaluated_tokens: int = field(default=0, init=False)
     """Tokens read as context, not counting those taken from the cache."""
+    drafted_tokens: int = field(default=0, init=False)
+    accepted_tokens: int = field(default=0, init=False)
 
     # What a script asked for while it saw this token's logits.
     halt_requested: bool = field(default=False, init=False)
@@ -101,9 +110,18 @@ class GenState:
     def running(self) -> list[SequenceState]:
         return [sequence for sequence in self.sequences if sequence.finish_reason is None]
 
+    @property
+    def active(self) -> list[SequenceState]:
+        """Those that get a token in this round."""
+        return self.running[:1] if self.in_turn else self.running
+
+    def room(self, sequence: SequenceState) -> int:
+        """How many more tokens the window and the budget allow it."""
+        in_window = self.window - len(sequence.context) - len(sequence.tokens)
+        return min(in_window, self.max_tokens - self.written_tokens(sequence))
+
     def has_room(self, sequence: SequenceState) -> bool:
-        fits = len(sequence.context) + len(sequence.tokens) < self.window
-        return fits and self.written_tokens(sequence) < self.max_tokens
+        return self.room(sequence) > 0
 
     def written_tokens(self, sequence: SequenceState) -> int:
         """A first token that merely puts the lead back is no part of the reply."""

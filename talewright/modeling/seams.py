@@ -1,9 +1,10 @@
 """The seams of a context: where it meets what the model has read, and where the reply begins."""
 
 import re
+from itertools import accumulate
 from typing import NamedTuple
 
-from talewright.modeling.cache import common_prefix_length
+from talewright.modeling.shifting import LEAST_MOVED_TOKENS, SEAM_TOKENS, common_prefix_length
 from talewright.modeling.tokenizer import Tokenizer
 
 _WORD_BYTE = re.compile(rb"[0-9A-Za-z\x80-\xff]")
@@ -37,6 +38,18 @@ def keep_split(known: list[int], tokens: list[int], tokenizer: Tokenizer) -> lis
             if not (more and (ours.startswith(theirs) or theirs.startswith(ours))):
                 return known[:agreed_known] + tokens[agreed:]
         agreed_known, agreed = in_known, in_tokens
+
+
+def keep_split_after_shift(known: list[int], tokens: list[int], tokenizer: Tokenizer) -> list[int]:
+    """As `keep_split`, where the oldest text of `known` has left."""
+    pieces = list(map(tokenizer.token_bytes, known))
+    text, top = b"".join(pieces), common_prefix_length(known, tokens)
+    token_at = {at: i for i, at in enumerate(accumulate(map(len, pieces), initial=0))}
+    for seam in range(top, top + SEAM_TOKENS):
+        sought = b"".join(map(tokenizer.token_bytes, tokens[seam : seam + LEAST_MOVED_TOKENS]))
+        if (start := token_at.get(text.find(sought))) is not None and start > seam:
+            return tokens[:seam] + keep_split(known[start:], tokens[seam:], tokenizer)
+    return keep_split(known, tokens, tokenizer)
 
 
 class Lead(NamedTuple):

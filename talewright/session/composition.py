@@ -2,13 +2,16 @@
 
 import secrets
 from collections.abc import Callable, Iterator, Set
+from itertools import chain
 from threading import Event
 
+from talewright.bridge.frame import PER_TOKEN_HOOKS
 from talewright.bridge.hooks import Hooks
 from talewright.errors import TalewrightError
-from talewright.modeling.cache import ContextCache, common_prefix_length
+from talewright.modeling.cache import ContextCache
 from talewright.modeling.decode import TextEvent, generate, stream
 from talewright.modeling.gen_state import FinishReason, GenState, SequenceState
+from talewright.modeling.shifting import common_prefix_length
 from talewright.modeling.stoppers import (
     ChatStopper,
     CoreStopper,
@@ -52,6 +55,7 @@ class Composition:
             Candidate(plan=Plan([]), contexts=[], tokens=[]) for _ in range(settings.n)
         ]
         self._watch: LoreWatch | None = None
+        self._warnings: list[str] = []
         self.error: TalewrightError | None = None
         is_open_ended = settings.gen_mode in ("forever", "until_eos")
         is_random = settings.sampler_seed == RANDOM_SEED
@@ -65,6 +69,10 @@ class Composition:
             sequence_count=settings.n,
             banned=banned_tokens(tokenizer, settings),
             abort=abort,
+            # A script that steers tokens sees all of the candidates side by side.
+            in_turn=not (settings.parallel_candidates or any(map(hooks.defines, PER_TOKEN_HOOKS))),
+            most_guesses=settings.most_guesses,
+            looks_up=settings.prompt_lookup,
         )
 
     def run(self, format_output: Callable[[str, FinishReason | None], str]) -> Iterator[TextEvent]:
@@ -91,8 +99,10 @@ class Composition:
             ],
             prompt_tokens=len(self.state.sequences[0].context),
             evaluated_tokens=self.state.evaluated_tokens,
+            drafted_tokens=self.state.drafted_tokens,
+            accepted_tokens=self.state.accepted_tokens,
             lore=list(dict.fromkeys(uid for plan in plans for uid in plan.lore if uid > 0)),
-            warnings=list(dict.fromkeys(warning for plan in plans for warning in plan.warnings)),
+            warnings=list(dict.fromkeys(chain(self._warnings, *(plan.warnings for plan in plans)))),
             error=str(self.error) if self.error else None,
         )
 
@@ -107,6 +117,8 @@ class Composition:
     def _generate(self) -> Iterator[TextEvent]:
         steered = self._hooks.defines("genmod") and not self._settings.nogenmod
         genmod = self._hooks.genmod if steered else None
+        if steered and not self._cache.model.has_logits:
+            self._warnings.append("No script's genmod ran: the model's server gives no logits.")
         try:
             self.state.lead = self._context(frozenset()).lead
             stoppers = list(self._stoppers())
@@ -148,7 +160,7 @@ class Composition:
             self._context(frozenset(sequence.lore_seen)),
             self._candidates[sequence.index],
         )
-        candidate.plan = context.plan
+        candidate.plan, self.state.may_shift = context.plan, context.may_shift
         if context.tokens != sequence.context:
             kept = common_prefix_length(sequence.context, context.tokens)
             candidate.contexts.append((len(sequence.tokens), kept, context.tokens[kept:]))

@@ -7,11 +7,13 @@ from itertools import groupby
 from typing import Literal, NamedTuple
 
 from talewright.bridge.scene import Scene
-from talewright.modeling.seams import Lead, heal, keep_split
+from talewright.modeling.seams import Lead, heal, keep_split, keep_split_after_shift
+from talewright.modeling.shifting import ShiftRule, if_overflowed, if_read_as
 from talewright.modeling.tokenizer import Message
 from talewright.story.activation import Activation
 from talewright.story.plan import Plan, Span
 from talewright.story.planners.brief import MAX_CHARS_PER_TOKEN, Dialogue, fitted
+from talewright.story.planners.carry import drops_oldest
 from talewright.story.planners.classic import plan_classic
 from talewright.story.planners.stable import plan_stable
 from talewright.story.tree import Passage
@@ -25,6 +27,7 @@ class Context(NamedTuple):
     activation: Activation
     tokens: list[int]
     lead: Lead | None = None
+    may_shift: ShiftRule | None = None
 
 
 BuildContext = Callable[[Set[int]], Context]
@@ -42,7 +45,9 @@ def request_context(scene: Scene, has_story: bool, written_lore: Set[int]) -> Co
     else:
         # Cut to size token by token, below.
         plan = Plan([Span("story", scene.chunks[-1][-max_tokens * MAX_CHARS_PER_TOKEN :], 0)])
-    return Context(plan, brief.activation, scene.tokenizer.encode_context(plan.text, max_tokens))
+    tokens = scene.tokenizer.encode_context(plan.text, max_tokens)
+    may_shift = if_overflowed(len(tokens), max_tokens) if settings.shifts_context else None
+    return Context(plan, brief.activation, tokens, may_shift=may_shift)
 
 
 @dataclass(frozen=True)
@@ -52,10 +57,12 @@ class StoryContexts:
     """Those that the scene began with. A chunk after them is the submission."""
     known_tokens: list[int]
     """What the model read and wrote for the latest reply among them."""
+    shiftable_plan: Plan
+    """That of the same reply. It is empty if the model cannot shift."""
     is_caret: bool
     """The text ends where the writer put the caret, which may well be inside a word."""
-    is_steered: Callable[[], bool]
-    """A script sees each token, and expects it to follow the story as it stands."""
+    can_heal: Callable[[], bool]
+    """It takes logits, and no script that expects each token to follow the story as it stands."""
 
     def build(self, written_lore: Set[int]) -> Context:
         scene, settings, tokenizer = self.scene, self.scene.settings, self.scene.tokenizer
@@ -69,21 +76,26 @@ class StoryContexts:
         settled = len(scene.chunks) - self._is_writers(len(scene.chunks) - 1)
         stable = partial(plan_stable, settled_chunks=settled)
         planner = stable if settings.planner == "stable" else plan_classic
-        plan = fitted(planner, brief, lambda plan: len(encode(plan)) - max_tokens)
-        tokens = tokenizer.cut_context(encode(plan), max_tokens)
+        plan, encoded = fitted(planner, brief, encode, max_tokens)
+        tokens = tokenizer.cut_context(encoded, max_tokens)
+        is_shifted = settings.shifts_context and drops_oldest(
+            self.shiftable_plan, plan, scene.chunks, brief.book
+        )
         # An exact repeat must not depend on how earlier replies came about.
         if not settings.sampler_full_determinism:
-            familiar = keep_split(self.known_tokens, tokens, tokenizer)
+            keep = keep_split_after_shift if is_shifted else keep_split
+            familiar = keep(self.known_tokens, tokens, tokenizer)
             tokens = familiar if len(familiar) <= max_tokens else tokens
 
-        may_heal = self._is_left_open(plan) and not self._is_steered
+        may_heal = self._is_left_open(plan) and self._can_heal
         lead = heal(tokens, tokenizer, is_caret=self.is_caret) if may_heal else None
-        return Context(plan, brief.activation, tokens[:-1] if lead else tokens, lead)
+        may_shift = if_read_as(self.known_tokens) if is_shifted else None
+        return Context(plan, brief.activation, tokens[:-1] if lead else tokens, lead, may_shift)
 
     @cached_property
-    def _is_steered(self) -> bool:
+    def _can_heal(self) -> bool:
         """Settled once for the reply, though the script should fail halfway."""
-        return self.is_steered()
+        return self.can_heal()
 
     def _is_writers(self, num: int) -> bool:
         return num >= len(self.passages) or self.passages[num].author == "writer"

@@ -108,13 +108,25 @@ class PanelsChanged:
     panels: list[Panel]
 
 
+ModelStatus = Literal["loading", "ready", "failed", "cancelled", "unloaded"]
+
+
 @dataclass(frozen=True)
 class ModelChanged:
     name: str
-    status: Literal["loading", "ready", "failed", "cancelled"]
+    status: ModelStatus
     message: str
+    options: dict[str, Any]
+    loras: list[dict[str, Any]]
+    draft: str | None
     progress: float | None = None
     max_context_length: int | None = None
+    method: str = ""
+    has_logits: bool | None = None
+    lora_error: str | None = None
+    draft_error: str | None = None
+    previous: str | None = None
+    """The model that was given up for one that then did not load."""
 
 
 @dataclass(frozen=True)
@@ -156,6 +168,8 @@ class Result:
     sequences: list[Output] = field(default_factory=list)
     prompt_tokens: int = 0
     evaluated_tokens: int = 0
+    drafted_tokens: int = 0
+    accepted_tokens: int = 0
     lore: list[int] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     error: str | None = None

@@ -27,4 +27,5 @@ def read_ahead(table: Table, interrupted: Event) -> None:
     table.shelf.lend_lore(contexts.scene)
     if draft:
         contexts.scene.add_submission(draft)
-    loaded.story_cache.read_ahead(contexts.build(frozenset()).tokens, interrupted)
+    context = contexts.build(frozenset())
+    loaded.story_cache.read_ahead(context.tokens, interrupted, context.may_shift)

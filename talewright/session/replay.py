@@ -67,6 +67,7 @@ def replay(record: Record, loaded: LoadedModel, abort: Event) -> Replay:
         sequence_count=len(candidates),
         banned=banned_tokens(tokenizer, settings),
         abort=abort,
+        in_turn=not settings.parallel_candidates,
         lead=None if generation.lead_token is None else lead_of(generation.lead_token, tokenizer),
     )
     exact = settings.sampler_full_determinism

@@ -35,6 +35,7 @@ _OVERRIDABLE = {
     *_OUTPUT_FLAGS,
     *("max_length", "max_context_length", "n", "sampler_seed", "sampler_full_determinism"),
     *("stop_sequence", "trim_stop", "use_default_badwordsids"),
+    *("context_shift", "prompt_lookup", "speculative_tokens", "parallel_candidates"),
 }
 
 

@@ -10,7 +10,7 @@ from talewright.session.events import Publish
 from talewright.session.loader import ModelLoader
 from talewright.session.shelf import ScriptShelf
 from talewright.story.generations import latest_record
-from talewright.story.plan import Layout
+from talewright.story.plan import Plan
 from talewright.story.tree import Passage
 
 
@@ -34,6 +34,7 @@ class Table:
         loaded = self.loader.require()
         with self.desk.lock:
             record = latest_record(work.database, passages)
+        previous = record.candidate.plan if record else Plan([])
         scene = Scene(
             loaded.model.tokenizer,
             loaded.window,
@@ -41,10 +42,15 @@ class Table:
             texts,
             work.story.lore,
             self.desk.script_data(work, len(passages) - 1),
-            layout=record.candidate.plan.layout if record else Layout(),
+            layout=previous.layout,
             story_id=work.story.id,
             occasion=occasion,
         )
         is_same_model = record and record.generation.model == loaded.model.name
         known = record.candidate.all_tokens if record and is_same_model else []
-        return StoryContexts(scene, passages, known, is_caret, self.shelf.steers_tokens)
+
+        def can_heal() -> bool:
+            return loaded.model.has_logits and not self.shelf.steers_tokens()
+
+        shiftable = previous if loaded.model.can_shift else Plan([])
+        return StoryContexts(scene, passages, known, shiftable, is_caret, can_heal)

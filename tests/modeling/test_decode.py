@@ -84,3 +84,17 @@ def test_an_abort_keeps_the_text_so_far():
 
     state, _ = run_scripted(["a|b|c|d"], genmod=abort_at_third)
     assert (state.sequences[0].text, state.sequences[0].finish_reason) == ("abc", "abort")
+
+
+def test_candidates_in_turn_write_the_same_and_hold_few_slots():
+    def written(in_turn):
+        model = ScriptedModel()
+        model.will_write("a|b", "c|d", "e|f", "g|h")
+        state, cache = new_state(model, count=4, max_tokens=3), ContextCache(model)
+        state.in_turn = in_turn
+        events = list(generate(state, cache, lambda _: list(b"The mill"), [CoreStopper()]))
+        assert [one.text for one in state.sequences] == ["ab~", "cd~", "ef~", "gh~"]
+        return "".join(str(event.sequence) for event in events), len(cache.kept)
+
+    assert written(in_turn=False) == ("012301230123", 4)
+    assert written(in_turn=True) == ("000111222333", 2)

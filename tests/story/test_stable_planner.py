@@ -39,8 +39,9 @@ class Game:
         return fitted(
             lambda brief: plan_stable(brief, len(self.chunks)),
             self.brief(submission, written),
-            lambda plan: len(plan.text) - self.max_tokens,
-        )
+            lambda plan: plan.text,
+            self.max_tokens,
+        )[0]
 
     def play(self, submission, reply=" Well.", written=()):
         plan = self.plan(submission, written)

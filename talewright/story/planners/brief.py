@@ -35,8 +35,15 @@ class Brief:
     dialogue: Dialogue | None = None
 
 
-def fitted(planner: Callable[[Brief], Plan], brief: Brief, excess: Callable[[Plan], int]) -> Plan:
+def fitted(
+    planner: Callable[[Brief], Plan],
+    brief: Brief,
+    encode: Callable[[Plan], list[int]],
+    max_tokens: int,
+) -> tuple[Plan, list[int]]:
     """Spans are counted apart, and where they meet they can take a token more."""
-    while (over := excess(plan := planner(brief))) > 0 and brief.max_tokens > over:
+    while True:
+        tokens = encode(plan := planner(brief))
+        if not 0 < (over := len(tokens) - max_tokens) < brief.max_tokens:
+            return plan, tokens
         brief = replace(brief, max_tokens=brief.max_tokens - over)
-    return plan

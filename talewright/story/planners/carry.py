@@ -1,10 +1,10 @@
-"""How a layout names its entries, so that it still means them in the next turn."""
+"""What holds from one plan to the next."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from talewright.story.lore import Lorebook
-from talewright.story.plan import Layout
+from talewright.story.plan import Layout, Place, Plan, Span
 
 
 def fingerprints(book: Lorebook, uids: Iterable[int]) -> Mapping[int, int]:
@@ -16,10 +16,36 @@ def carried_over(layout: Layout, book: Lorebook) -> Layout:
     now: dict[int, int] = {}
     for uid, seen in layout.fingerprints.items():
         is_same = uid in book.entries and book.fingerprint(uid) == seen
-        if (found := uid if is_same else book.uids_by_fingerprint.get(seen)) is not None:
+        if (found := uid if is_same else book.with_fingerprint(seen)) is not None:
             now[uid] = found
     return replace(
         layout,
         lore=tuple(one._replace(uid=now[one.uid]) for one in layout.lore if one.uid in now),
         timers={now[uid]: since for uid, since in layout.timers.items() if uid in now},
     )
+
+
+def drops_oldest(previous: Plan, plan: Plan, chunks: Sequence[str], book: Lorebook) -> bool:
+    """Whether the story begins later in `plan`, and nothing above that was edited or deleted."""
+    old_start, start = _first_place(previous), _first_place(plan)
+    if not (old_start and start and old_start < start) or _top(previous) != _top(plan):
+        return False
+    left = (span for span in previous.spans if span.place and span.place < start)
+    return all(_is_unchanged(span, chunks, book) for span in left)
+
+
+def _is_unchanged(span: Span, chunks: Sequence[str], book: Lorebook) -> bool:
+    if span.uid is not None:
+        entry = book.entries.get(span.uid)
+        return entry is not None and entry.enabled and entry.content.strip() == span.text.strip()
+    if span.source == "story" and span.place:
+        return chunks[span.place.num].startswith(span.text, span.place.offset)
+    return True
+
+
+def _first_place(plan: Plan) -> Place | None:
+    return next((span.place for span in plan.spans if span.source == "story"), None)
+
+
+def _top(plan: Plan) -> list[str]:
+    return [span.text for span in plan.spans if span.place is None]

@@ -1,0 +1,96 @@
+"""Keeps a slot for each sequence, and its row of logits, level with that sequence's tokens."""
+
+from collections import deque
+from typing import Any
+
+from talewright.modeling.cache import ContextCache, Reading
+from talewright.modeling.gen_state import GenState, SequenceState
+from talewright.modeling.model import Row, Slot
+from talewright.modeling.speculation import guess
+
+
+class Reader:
+    def __init__(self, state: GenState, cache: ContextCache) -> None:
+        self.rows: dict[int, Row] = {}
+        """By the index of the sequence. Two may share one."""
+        self._state = state
+        self._cache = cache
+        self._model = cache.model
+        self._slots: dict[int, Slot[Any]] = {}
+        # The context as it was before any regeneration, which is what a retry will want.
+        self._opening: Slot[Any] | None = None
+        # By sequence: the logits after each of the guesses with which its slot ends.
+        self._foreseen: dict[int, deque[Row]] = {}
+
+    def catch_up(self) -> bool:
+        """Fill the rows of the active sequences. False if an abort came first."""
+        one_behind: dict[int, int] = {}
+        readings: dict[tuple[int, ...], Reading] = {}
+        active = self._state.active
+        for sequence in active:
+            index, wanted = sequence.index, sequence.context + sequence.tokens
+            if self._was_guessed(index, wanted):
+                continue
+            if index in self._slots and self._slots[index].tokens == wanted[:-1]:
+                if not (len(active) == 1 and self._speculate(sequence, wanted)):
+                    one_behind[index] = wanted[-1]
+            elif not self._read(index, wanted, readings):
+                return False
+        if one_behind:
+            slots = [self._slots[index] for index in one_behind]
+            rows = self._model.evaluate(slots, [[token] for token in one_behind.values()])
+            self.rows.update(zip(one_behind, rows, strict=True))
+        return True
+
+    def hand_back(self) -> None:
+        self._cache.keep(self._held() or self._cache.kept)
+
+    def _held(self) -> list[Slot[Any]]:
+        return [*self._slots.values(), *([self._opening] if self._opening else [])]
+
+    def _read(
+        self, index: int, wanted: list[int], readings: dict[tuple[int, ...], Reading]
+    ) -> bool:
+        """Sequences that want the same tokens share one reading."""
+        state = self._state
+        if state.in_turn and index > 1:
+            # Only the first candidate is likely to be continued.
+            self._slots.pop(index - 1, None)
+        reading = readings.get(tuple(wanted))
+        if reading is None:
+            reading = self._cache.read(wanted, state.abort, self._held(), state.may_shift)
+            readings[tuple(wanted)] = reading
+            state.evaluated_tokens += reading.evaluated_tokens
+            self._opening = self._opening or reading.slot
+        self._slots[index] = self._model.fork(reading.slot, len(reading.slot.tokens))
+        if reading.logits is None:
+            return False
+        self.rows[index] = reading.logits
+        return True
+
+    def _speculate(self, sequence: SequenceState, wanted: list[int]) -> bool:
+        """Read the last token together with guesses at the next ones, if there are any."""
+        state, index = self._state, sequence.index
+        most = min(state.most_guesses, state.room(sequence) - 1)
+        if most < 1 or not self._model.can_resume:
+            return False
+        if not (guesses := guess(state, self._cache, wanted, most)):
+            return False
+        state.drafted_tokens += len(guesses)
+        rows = deque[Row](self._model.evaluate_each(self._slots[index], [wanted[-1], *guesses]))
+        self.rows[index], self._foreseen[index] = rows.popleft(), rows
+        return True
+
+    def _was_guessed(self, index: int, wanted: list[int]) -> bool:
+        """If not, the guesses that are left are taken back."""
+        if not (foreseen := self._foreseen.get(index)):
+            return False
+        slot = self._slots[index]
+        settled_tokens = len(slot.tokens) - len(foreseen)
+        if slot.tokens[: settled_tokens + 1] == wanted:
+            self.rows[index] = foreseen.popleft()
+            self._state.accepted_tokens += 1
+            return True
+        foreseen.clear()
+        self._slots[index] = self._model.fork(slot, settled_tokens)
+        return False

@@ -1,0 +1,60 @@
+"""Finding the text that has merely moved up, because older text above it left the window."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+SEAM_TOKENS = 16
+"""Read afresh at the cut. The split may differ there, and a model leans on its first tokens."""
+LEAST_MOVED_TOKENS = 64
+FULL_SHARE = 0.85
+"""Front ends estimate their tokens, and so drop text before the window is quite full."""
+
+
+def common_prefix_length(first: Sequence[object], second: Sequence[object]) -> int:
+    differences = (i for i, (a, b) in enumerate(zip(first, second, strict=False)) if a != b)
+    return next(differences, min(len(first), len(second)))
+
+
+class Overlap(NamedTuple):
+    """A run of tokens that stands earlier in a new context than in an old one."""
+
+    old_start: int
+    new_start: int
+    length: int
+
+    @property
+    def new_end(self) -> int:
+        return self.new_start + self.length
+
+
+ShiftRule = Callable[[list[int], Overlap], bool]
+"""Whether what went from these old tokens left for its age.
+
+Text that was deleted must not be shifted out: it would still act, through the text after it.
+"""
+
+
+def find_overlap(old: list[int], new: list[int]) -> Overlap | None:
+    new_start = common_prefix_length(old, new) + SEAM_TOKENS
+    sought = new[new_start : new_start + LEAST_MOVED_TOKENS]
+    if len(sought) < LEAST_MOVED_TOKENS:
+        return None
+    for start in range(new_start + 1, len(old)):
+        if old[start] == sought[0] and old[start : start + len(sought)] == sought:
+            return Overlap(start, new_start, common_prefix_length(old[start:], new[new_start:]))
+    return None
+
+
+def if_read_as(known: list[int]) -> ShiftRule:
+    """For a context that is known to follow `known` by dropping its oldest text."""
+    return lambda old, overlap: old[: overlap.old_start] == known[: overlap.old_start]
+
+
+def if_overflowed(context_tokens: int, max_tokens: int) -> ShiftRule:
+    """For a prompt of unknown make: the text left from its upper half, and had no room."""
+
+    def rule(_: list[int], overlap: Overlap) -> bool:
+        with_dropped = context_tokens + overlap.old_start - overlap.new_start
+        return overlap.new_start <= context_tokens // 2 and with_dropped > FULL_SHARE * max_tokens
+
+    return rule

@@ -1,0 +1,77 @@
+"""Guesses at the next few tokens, which the model can then check in one step.
+
+Every token is still sampled from the model's own logits, so a guess changes only the speed.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from talewright.errors import ModelError
+from talewright.modeling.cache import ContextCache
+from talewright.modeling.gen_state import GenState
+from talewright.modeling.model import InferenceModel
+from talewright.modeling.samplers import narrow
+from talewright.modeling.tokenizer import Tokenizer
+
+PHRASE_TOKENS = 3
+"""How many of the last tokens must have stood together before. Two are mostly a coincidence."""
+LEAST_CONFIDENCE = 0.6
+"""A draft model stops at a token of which it is less sure."""
+
+
+def guess(state: GenState, cache: ContextCache, tokens: list[int], most: int) -> list[int]:
+    guesses = look_up(tokens, most) if state.looks_up else []
+    if guesses or not cache.draft:
+        return guesses
+    return _ask_draft(state, cache.draft, tokens, most)
+
+
+def look_up(tokens: list[int], most: int) -> list[int]:
+    """What followed the last few tokens when they last occurred."""
+    phrase = tokens[-PHRASE_TOKENS:]
+    for end in range(len(tokens) - 1, PHRASE_TOKENS - 1, -1):
+        if tokens[end - 1] == phrase[-1] and tokens[end - PHRASE_TOKENS : end] == phrase:
+            return tokens[end : end + most]
+    return []
+
+
+def require_fit_draft(model: InferenceModel[Any], draft: InferenceModel[Any]) -> None:
+    for one in (model, draft):
+        if not one.can_resume:
+            raise ModelError(
+                f"{one.name} cannot take back a token, as speculation must. "
+                "Leave out the draft model."
+            )
+    if not _spell_alike(model.tokenizer, draft.tokenizer):
+        raise ModelError(
+            f"{draft.name} has another vocabulary than {model.name}, so it cannot be its draft "
+            "model. Choose a smaller model of the same family."
+        )
+
+
+def _spell_alike(first: Tokenizer, second: Tokenizer) -> bool:
+    """Models of one family differ in their markers, and in how far they pad their logits."""
+    markers = {*first.control_tokens, *second.control_tokens}
+    pairs = enumerate(zip(first.vocabulary, second.vocabulary, strict=False))
+    return all(a == b for token, (a, b) in pairs if a and b and token not in markers)
+
+
+def _ask_draft(state: GenState, cache: ContextCache, tokens: list[int], most: int) -> list[int]:
+    draft = cache.model
+    fits = len(tokens) + most <= (draft.max_window or state.window)
+    if not fits or max(tokens) >= draft.tokenizer.size:
+        return []
+    reading = cache.read(tokens, state.abort, may_shift=state.may_shift)
+    slot, logits = draft.fork(reading.slot, len(reading.slot.tokens)), reading.logits
+    guesses: list[int] = []
+    while logits is not None:
+        row = np.array(logits)[: state.tokenizer.size]
+        row[[token for token in state.banned if token < row.size]] = -np.inf
+        candidates = narrow(row, tokens + guesses, state.sampling)
+        if candidates.probabilities.max() < LEAST_CONFIDENCE:
+            break
+        guesses.append(int(candidates.ids[candidates.probabilities.argmax()]))
+        logits = draft.evaluate([slot], [guesses[-1:]])[0] if len(guesses) < most else None
+    cache.keep([slot])
+    return guesses

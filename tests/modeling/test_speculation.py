@@ -1,0 +1,116 @@
+"""Guesses change how many steps a text takes, and nothing else."""
+
+import zlib
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from talewright.errors import ModelError
+from talewright.modeling.cache import ContextCache
+from talewright.modeling.decode import generate
+from talewright.modeling.gen_state import GenState
+from talewright.modeling.samplers import SamplerSettings
+from talewright.modeling.speculation import look_up, require_fit_draft
+from talewright.modeling.stoppers import CoreStopper, Regenerate, Rewind, Stopper
+from tests.support.scripted import ScriptedModel
+
+PROMPT = list(b"abcabcabcabc")
+
+
+class Babbler(ScriptedModel):
+    """Mostly goes round `abc`, with logits that depend on every token that it has read."""
+
+    def __init__(self, noise_seed=0):
+        super().__init__()
+        self.noise_seed, self.steps = noise_seed, 0
+
+    def evaluate(self, slots, tokens):
+        self.steps += 1
+        logits = np.full((len(slots), self.tokenizer.size), -100, np.float32)
+        for row, slot, new in zip(logits, slots, tokens, strict=True):
+            slot.tokens += new
+            random = np.random.default_rng([self.noise_seed, zlib.crc32(bytes(slot.tokens))])
+            row[97:100] = random.normal(size=3)
+            row[97 + (slot.tokens[-1] - 96) % 3] += 2
+        return logits
+
+    def evaluate_each(self, slot, tokens):
+        self.steps -= len(tokens) - 1
+        return super().evaluate_each(slot, tokens)
+
+
+class Meddler(Stopper):
+    """Takes tokens back and changes the context, which guesses must survive."""
+
+    def check(self, state, sequence):
+        if sequence.text.endswith("cb"):
+            return Rewind(1)
+        if sequence.text.endswith("ac"):
+            sequence.lore_seen.add(len(sequence.lore_seen))
+            return Regenerate()
+        return None
+
+
+def write(seed, draft=None, **options):
+    model, seen = Babbler(), []
+    sampling = SamplerSettings(temperature=1.0, top_p=1.0)
+    state = GenState(model.tokenizer, sampling, 40, 1000, seed, **options)
+
+    def genmod(state, logits):
+        seen.append([(list(one.tokens), logits[one.index].tobytes()) for one in state.active])
+
+    def context(sequence):
+        return [97] * len(sequence.lore_seen) + PROMPT
+
+    cache = ContextCache(model, draft=draft)
+    events = list(generate(state, cache, context, [Meddler(), CoreStopper()], genmod))
+    return state, (seen, events), model.steps
+
+
+@given(seed=st.integers(0, 2**32), most=st.integers(1, 8), way=st.sampled_from(["lookup", "draft"]))
+def test_scripts_and_listeners_see_the_same_tokens_and_logits(seed, most, way):
+    draft = Babbler(noise_seed=1) if way == "draft" else None
+    state, seen, _ = write(seed, draft, most_guesses=most, looks_up=way == "lookup")
+    assert seen == write(seed)[1]
+    assert 0 < state.accepted_tokens <= state.drafted_tokens
+
+
+@pytest.mark.parametrize("way", [{"looks_up": True}, {"draft": Babbler(noise_seed=1)}])
+def test_each_accepted_guess_saves_a_step(way):
+    state, _, steps = write(1, most_guesses=4, **way)
+    assert steps == write(1)[2] - state.accepted_tokens
+
+
+def test_nothing_is_guessed_unless_asked_for():
+    assert write(1, most_guesses=4)[0].drafted_tokens == 0
+    assert write(1, Babbler(), most_guesses=0, looks_up=True)[0].drafted_tokens == 0
+
+
+def test_guesses_never_pass_the_window():
+    model = Babbler()
+    state = GenState(
+        model.tokenizer, SamplerSettings(), 40, len(PROMPT) + 5, 0, most_guesses=16, looks_up=True
+    )
+    cache = ContextCache(model)
+    list(generate(state, cache, lambda _: PROMPT, [CoreStopper()]))
+    assert state.drafted_tokens > 0
+    assert max(len(slot.tokens) for slot in cache.kept) < state.window
+
+
+def test_lookup_takes_what_followed_the_latest_occurrence():
+    assert look_up([1, 2, 3, 4, 1, 2, 3, 5, 6, 1, 2, 3], 2) == [5, 6]
+    assert look_up([9, 2, 3, 4, 1, 2, 3], 2) == []
+    assert look_up([1], 2) == []
+
+
+def test_a_draft_model_must_share_the_vocabulary_and_take_tokens_back():
+    model, draft = ScriptedModel(), ScriptedModel()
+    require_fit_draft(model, draft)
+    draft.tokenizer.pieces[65] = b"Z"
+    with pytest.raises(ModelError, match="another vocabulary"):
+        require_fit_draft(model, draft)
+    model.can_resume = False
+    with pytest.raises(ModelError, match="cannot take back"):
+        require_fit_draft(model, ScriptedModel())

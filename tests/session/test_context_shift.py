@@ -1,0 +1,125 @@
+"""Old text leaves the cache without a new reading. Deleted text never leaves it that way."""
+
+import random
+
+import pytest
+
+from talewright.modeling.model import Slot
+from talewright.session.request import GenerationRequest
+from talewright.story.lore import Entry
+from tests.support.driver import PLAIN
+from tests.support.scripted import END, ScriptedModel
+
+WINDOW = 1000
+WORDS = ["tide", "mill", "ferry", "bell", "rope", "gull", "mist", "oar", "lamp", "net"]
+
+
+class ShiftingModel(ScriptedModel):
+    can_shift = True
+
+    def __init__(self):
+        super().__init__(wants_start=True)
+        self.dropped = []
+
+    def shift(self, slot, start, end, onto):
+        self.dropped.append(self.tokenizer.decode(slot.tokens[len(onto.tokens) : start]))
+        return Slot(onto.tokens + slot.tokens[start:end])
+
+
+def prose(sentences, seed=0):
+    choices = random.Random(seed).choices
+    return "".join(f" The {' '.join(choices(WORDS, k=4))}." for _ in range(sentences))
+
+
+@pytest.fixture
+def full_window(open_session):
+    def open_(**settings):
+        lengths = {"max_context_length": WINDOW, "max_length": 8, "memory": "It is a sea tale."}
+        writer = open_session(ShiftingModel(), settings=PLAIN | lengths | settings)
+        writer.session.library.create()
+        writer.set(**lengths | settings)
+        writer.model.will_write([" Rain", " fell", ".", END])
+        writer.submit(prose(60))
+        return writer
+
+    return open_
+
+
+def play(writer, turns=30):
+    return [writer.submit(prose(1, seed)) for seed in range(1, turns + 1)]
+
+
+@pytest.mark.parametrize("mode", ["story", "adventure", "chat", "instruct"])
+@pytest.mark.parametrize("planner", ["stable", "classic"])
+def test_no_turn_reads_the_window_again_and_the_text_read_is_the_same(full_window, planner, mode):
+    writer = full_window(planner=planner, mode=mode)
+    assert max(done.evaluated_tokens for done in play(writer)) < 0.3 * WINDOW
+    assert writer.model.dropped
+
+    unshifted = full_window(planner=planner, mode=mode, context_shift=False)
+    assert max(done.evaluated_tokens for done in play(unshifted)) > 0.5 * WINDOW
+    assert not unshifted.model.dropped
+    assert writer.model.contexts[-1] == unshifted.model.contexts[-1]
+
+
+def test_reading_ahead_shifts_and_leaves_a_retry_free(full_window):
+    writer = full_window(read_ahead=True)
+    for seed in range(20):
+        writer.session.set_draft(prose(1, seed))
+        writer.session.settle()
+        assert writer.submit(prose(1, seed)).evaluated_tokens == 0
+        writer.session.settle()
+        assert writer.retry().evaluated_tokens <= 1
+    assert writer.model.dropped
+
+
+def test_an_exact_repeat_never_shifts(full_window):
+    writer = full_window(sampler_full_determinism=True, planner="classic")
+    play(writer, 3)
+    assert not writer.model.dropped
+
+
+@pytest.mark.parametrize("planner", ["stable", "classic"])
+@pytest.mark.parametrize("removed", ["memory", "lore", "story"])
+def test_what_the_writer_removes_is_never_shifted_out(full_window, planner, removed):
+    secret = " The keeper is a ghost, though nobody in the village knows it."
+    writer = full_window(planner=planner)
+    if removed == "memory":
+        writer.set(memory=f"It is a sea tale.{secret}")
+    if removed == "lore":
+        uid = writer.session.add_entry(Entry(keys=["keeper"], content=secret.strip()))
+        writer.set(world_info_depth=30)
+    writer.submit(secret if removed == "story" else " The keeper came.")
+    passage = writer.path[-2]
+    writer.submit(prose(16, seed=99))
+    assert secret.strip() in writer.model.contexts[-1]
+
+    if removed == "memory":
+        writer.set(memory="It is a sea tale.")
+    elif removed == "lore":
+        writer.session.delete_entry(uid)
+    else:
+        writer.session.edit(passage.id, "")
+    writer.model.dropped.clear()
+    # So long that the place of the secret leaves the window in this same turn.
+    writer.submit(prose(17, seed=100))
+    assert not any("ghost" in text for text in writer.model.dropped)
+
+
+def ask(writer, prompt, **fields):
+    return writer.session.generate(GenerationRequest(prompt=prompt, **fields)).evaluated_tokens
+
+
+def test_a_front_end_that_drops_its_oldest_text_keeps_the_rest(full_window):
+    writer, memory, story = full_window(), "A tale of the sea.\n", prose(60)
+    ask(writer, memory + story[:900])
+    assert ask(writer, memory + story[100:1000]) < 130
+    assert ask(writer, memory + story[200:1100], context_shift=False) > 890
+
+
+@pytest.mark.parametrize(("length", "cut"), [(500, 50), (900, 600)])
+def test_a_front_end_that_deletes_text_has_the_rest_read_again(full_window, length, cut):
+    writer, story = full_window(), prose(60)
+    ask(writer, story[:length])
+    assert ask(writer, story[:cut] + story[cut + 60 : length + 60]) >= length - cut - 1
+    assert not writer.model.dropped
