@@ -12,7 +12,8 @@ log = logging.getLogger(__name__)
 
 class Console:
     def __init__(self) -> None:
-        self._stage = ""
+        self._stage = ("", "")
+        self._errors: set[str] = set()
         self._bar: tqdm[Never] | None = None
 
     def show(self, event: Event) -> None:
@@ -26,8 +27,8 @@ class Console:
                     log.warning(message)
 
     def _show_model(self, model: ModelChanged) -> None:
-        if model.message != self._stage:
-            self._stage = model.message
+        if (model.name, model.message) != self._stage:
+            self._stage = model.name, model.message
             if self._bar:
                 if model.status in ("loading", "ready"):
                     self._bar.update(1 - self._bar.n)
@@ -42,3 +43,7 @@ class Console:
                 log.info("%s: %s", model.name, model.message)
         if self._bar and model.progress is not None:
             self._bar.update(model.progress - self._bar.n)
+        errors = {error for error in (model.lora_error, model.draft_error) if error}
+        for error in sorted(errors - self._errors):
+            log.error(error)
+        self._errors = errors

@@ -9,10 +9,10 @@ from pathlib import Path
 from threading import Thread
 
 from talewright.console import Console
-from talewright.modeling.backends import find_model
 from talewright.server.app import create_app
 from talewright.server.guard import is_loopback
 from talewright.server.listener import Listener
+from talewright.session.launch import Launch
 from talewright.session.session import Session
 
 log = logging.getLogger(__name__)
@@ -20,21 +20,18 @@ log = logging.getLogger(__name__)
 
 def serve(
     *,
-    model: str,
+    launch: Launch,
     host: str,
     port: int,
     data_dir: Path,
     context: int | None,
-    threads: int | None,
     scripts: Sequence[Path],
     open_browser: bool,
-    trust_remote_code: bool,
 ) -> None:
     logging.basicConfig(format="%(message)s")
     logging.getLogger("talewright").setLevel(logging.INFO)
     listener = Listener(host, port)
-    source = find_model(model, threads=threads, trust_code=trust_remote_code)
-    with closing(Session(data_dir, source, max_window=context, scripts=scripts)) as session:
+    with closing(Session(data_dir, launch, max_window=context, scripts=scripts)) as session:
         session.listen(Console().show)
         server = listener.server(create_app(session, host))
         log.info("Talewright is at %s (Ctrl-C quits). Stories are in %s", listener.url, data_dir)

@@ -42,7 +42,8 @@ class LoadOptions(Validated):
         for option in self.model_dump(exclude_defaults=True):
             kind = next(kind for kind, options in _OPTIONS_OF.items() if option in options)
             if kind != kind_of(name):
+                flag = "remote-api-key" if option == "api_key" else option.replace("_", "-")
                 raise ModelError(
-                    f"--{option.replace('_', '-')} is for {_DESCRIBED[kind]}, and {name} is "
+                    f"--{flag} is for {_DESCRIBED[kind]}, and {name} is "
                     f"{_DESCRIBED[kind_of(name)]}. Leave it out."
                 )

@@ -7,9 +7,10 @@ from flask import Flask, Response, render_template
 from flask_socketio import SocketIO
 from werkzeug.exceptions import ServiceUnavailable
 
-from talewright.server.errors import register_error_handlers
+from talewright.server.errors import OPENAI_PREFIX, register_error_handlers
 from talewright.server.guard import OriginGuard
 from talewright.server.kobold_api import kobold_api
+from talewright.server.openai_api import openai_api
 from talewright.server.sockets import connect_sockets
 from talewright.session.session import Session
 
@@ -29,6 +30,7 @@ def create_app(session: Session, listen_host: str) -> WSGIApplication:
     register_error_handlers(app)
     for version in ("v1", "latest"):
         app.register_blueprint(kobold_api(session), name=version, url_prefix=f"/api/{version}")
+    app.register_blueprint(openai_api(session), url_prefix=OPENAI_PREFIX)
 
     @app.get("/")
     def page() -> str:

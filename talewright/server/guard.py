@@ -9,6 +9,8 @@ from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
 from werkzeug import Response
 
+from talewright.server.errors import error_body
+
 
 class OriginGuard:
     """Wraps the whole application, so that it covers the socket as well as the routes."""
@@ -29,7 +31,7 @@ class OriginGuard:
             message = f"Talewright does not take requests from pages at {origin!r}."
         else:
             return self._app(environ, start)
-        body = json.dumps({"detail": {"msg": message, "type": "generic.error_403"}})
+        body = json.dumps(error_body(environ.get("PATH_INFO", ""), 403, message))
         return Response(body, 403, mimetype="application/json")(environ, start)
 
     def _is_ours(self, host: str) -> bool:

@@ -4,11 +4,10 @@ from typing import Any
 
 from flask import Blueprint, request
 from pydantic import ValidationError, field_validator
-from pydantic_core import from_json
-from werkzeug.exceptions import BadRequest
 
 from talewright.errors import NotFoundError
 from talewright.modeling.gen_state import FinishReason
+from talewright.server.body import json_body
 from talewright.server.errors import StoryEmptyError
 from talewright.session.request import GenerationRequest
 from talewright.session.session import Session
@@ -45,7 +44,7 @@ def kobold_api(session: Session) -> Blueprint:
 
     @api.post("/generate")
     def generate() -> Json:
-        result = session.generate(GenerationRequest.model_validate(_body()))
+        result = session.generate(GenerationRequest.model_validate(json_body()))
         results = [
             {
                 "text": output.text,
@@ -112,7 +111,7 @@ def _config_routes(session: Session) -> Blueprint:
     @routes.route("/soft_prompt", methods=["GET", "PUT"])
     def soft_prompt() -> Json:
         if request.method == "PUT":
-            SoftPromptBody.model_validate(_body())
+            SoftPromptBody.model_validate(json_body())
             return {}
         return {"value": ""}
 
@@ -122,7 +121,7 @@ def _config_routes(session: Session) -> Blueprint:
 
     @routes.put(any_setting)
     def write(name: str) -> Json | tuple[Json, int]:
-        value = SettingBody.model_validate(_body()).value
+        value = SettingBody.model_validate(json_body()).value
         try:
             session.change_settings({name: value})
         except ValidationError as error:
@@ -130,10 +129,3 @@ def _config_routes(session: Session) -> Blueprint:
         return {}
 
     return routes
-
-
-def _body() -> object:
-    try:
-        return from_json(request.get_data())
-    except ValueError as error:
-        raise BadRequest(f"The body is not valid JSON: {error}.") from error

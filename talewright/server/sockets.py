@@ -2,19 +2,45 @@
 
 from collections.abc import Callable
 from dataclasses import is_dataclass
-from typing import Annotated, Any, TypeVar
+from typing import TypeVar
 
 from flask_socketio import SocketIO, emit
-from pydantic import Field, ValidationError
+from pydantic import ValidationError
 
-from talewright.bridge.data import Scalar
-from talewright.bridge.sources import MAX_FILE_BYTES
+from talewright.modeling.choice import ModelChoice
+from talewright.server.payloads import (
+    AtCaret,
+    Choice,
+    Draft,
+    DraftModel,
+    Edit,
+    EntryChanges,
+    EntryChoice,
+    FolderName,
+    ForStory,
+    LoraList,
+    Marking,
+    Named,
+    NewEntries,
+    NewEntry,
+    NewFolder,
+    NewStory,
+    ScriptChoice,
+    ScriptFile,
+    ScriptOption,
+    ScriptOrder,
+    ScriptSwitch,
+    Search,
+    SettingChanges,
+    StoryCopy,
+    StoryTitle,
+    Submission,
+    Version,
+)
 from talewright.session import events
 from talewright.session.engine import expected
-from talewright.session.script_folder import Part
 from talewright.session.session import Session
-from talewright.story.lore import Entry
-from talewright.validation import Phrase, RowId, Text, Validated, explain
+from talewright.validation import Validated, explain
 
 Payload = TypeVar("Payload", bound=Validated)
 
@@ -36,125 +62,6 @@ EVENT_NAMES: dict[type[events.Event], str] = {
     events.TurnDone: "done",
     events.Notice: "notice",
 }
-
-
-class ForStory(Validated):
-    story: RowId | None = None
-
-
-class Submission(ForStory):
-    text: Text = ""
-    action: bool = True
-
-
-class Draft(ForStory):
-    text: Text
-    seen: Text | None = None
-
-
-class Choice(Validated):
-    id: RowId
-
-
-class Edit(Validated):
-    id: RowId
-    text: Text
-    revision: RowId | None = None
-
-
-class Marking(Choice):
-    name: Phrase | None = None
-    pinned: bool | None = None
-
-
-class NewStory(Validated):
-    title: Phrase = ""
-
-
-class StoryTitle(Choice):
-    title: Phrase
-
-
-class StoryCopy(Choice):
-    title: Phrase | None = None
-
-
-class Search(Validated):
-    query: Phrase
-
-
-class Changes(Validated):
-    values: dict[Phrase, Any]
-    seen: dict[Phrase, Any] | None = None
-
-
-class SettingChanges(Changes, ForStory):
-    pass
-
-
-class NewEntry(Entry, ForStory):
-    def entry(self) -> Entry:
-        return Entry.model_validate(vars(self))
-
-
-class NewEntries(ForStory):
-    entries: list[Entry]
-
-
-class EntryChoice(Validated):
-    uid: RowId
-
-
-class EntryChanges(Changes, EntryChoice):
-    pass
-
-
-class Version(Choice):
-    revision: RowId | None = None
-
-
-class AtCaret(Choice):
-    revision: RowId
-    offset: int = Field(ge=0, le=2**53)
-    branch: bool = False
-
-    def caret(self) -> events.Caret:
-        return events.Caret(self.id, self.revision, self.offset)
-
-
-class Named(Validated):
-    name: Phrase
-
-
-class NewFolder(Named, ForStory):
-    pass
-
-
-class FolderName(Named):
-    uid: RowId
-
-
-class ScriptChoice(Validated):
-    id: Text
-
-
-class ScriptSwitch(ScriptChoice):
-    enabled: bool
-
-
-class ScriptOrder(Validated):
-    ids: list[Text]
-
-
-class ScriptOption(ScriptChoice):
-    name: Phrase
-    value: Scalar
-
-
-class ScriptFile(ScriptChoice):
-    part: Part
-    text: Annotated[str, Field(max_length=MAX_FILE_BYTES)]
-    revision: Phrase | None = None
 
 
 def _plain(value: object) -> object:
@@ -234,8 +141,16 @@ def connect_sockets(socketio: SocketIO, session: Session) -> None:
     command("add_folder", NewFolder, lambda it: session.add_folder(it.name, it.story), "uid")
     command("rename_folder", FolderName, lambda it: session.rename_folder(it.uid, it.name))
     command("delete_folder", EntryChoice, lambda it: session.delete_folder(it.uid))
-    command("cancel_load", Validated, lambda _: session.cancel_load())
-    command("load_again", Validated, lambda _: session.load_again())
+
+    models = session.models
+    command("list_models", Validated, lambda _: models.listing(), "models")
+    command("load_model", ModelChoice, models.load)
+    command("cancel_load", Validated, lambda _: models.cancel_load())
+    command("load_again", Validated, lambda _: models.load_again())
+    command("load_previous", Validated, lambda _: models.load_previous())
+    command("unload_model", Validated, lambda _: models.unload())
+    command("set_loras", LoraList, lambda it: models.set_loras(it.loras))
+    command("set_draft_model", DraftModel, lambda it: models.set_draft(it.name))
 
     library = session.library
     command("new_story", NewStory, lambda it: library.create(it.title), "id")

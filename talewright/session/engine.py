@@ -14,7 +14,8 @@ log = logging.getLogger(__name__)
 MAX_WAITING_JOBS = 64
 
 T = TypeVar("T")
-JobKind = Literal["load", "scripts", "turn", "request", "replay", "idle"]
+JobKind = Literal["load", "loras", "scripts", "turn", "request", "replay", "idle"]
+_WRITING = ("turn", "request", "replay")
 
 
 @dataclass(eq=False)
@@ -31,6 +32,11 @@ class Engine:
         self._jobs: list[_Job] = []
         self._closed = False
         self._idle_work: Callable[[Event], None] | None = None
+
+    @property
+    def is_writing(self) -> bool:
+        with self._lock:
+            return any(job.kind in _WRITING for job in self._jobs)
 
     def when_idle(self, work: Callable[[Event], None]) -> None:
         """Do `work` once after each run of jobs. A new job sets its event, to have it end."""
@@ -55,7 +61,7 @@ class Engine:
                 raise UnavailableError("Talewright is shutting down.")
             # Housekeeping is never refused: its change has been stored already.
             if (
-                kind in ("turn", "request", "replay")
+                kind in _WRITING
                 and sum(job.kind != "idle" for job in self._jobs) > MAX_WAITING_JOBS
             ):
                 raise UnavailableError("Too many requests are waiting. Try again in a moment.")

@@ -1,25 +1,30 @@
-"""Bringing the model up, while the page is already being served."""
+"""The loaded model, and the steps that change it. Those are for the engine's thread alone."""
 
-import time
+import gc
+from collections.abc import Sequence
 from dataclasses import dataclass
-from threading import Event
-from typing import Any
+from typing import Any, Self
 
 from talewright.errors import TokenOverflowError, UnavailableError
 from talewright.modeling.cache import ContextCache
-from talewright.modeling.model import InferenceModel, LoadCancelledError, ModelSource
-from talewright.session.engine import expected
-from talewright.session.events import ModelChanged, Publish
+from talewright.modeling.choice import Lora, ModelChoice
+from talewright.modeling.model import InferenceModel, Progress
+from talewright.modeling.options import LoadOptions
+from talewright.modeling.speculation import require_fit_draft
+from talewright.modeling.vetting import vet_draft, vet_loras
+from talewright.session.launch import Launch
 from talewright.settings import Settings
 
-REPORT_SECONDS = 0.2
 # A script has a few kinds of question, each of which begins with the same examples every time.
 SPARE_QUESTION_SLOTS = 2
 
 
 @dataclass(frozen=True)
 class LoadedModel:
+    choice: ModelChoice
+    """With only the LoRAs and the draft model that are in use."""
     model: InferenceModel[Any]
+    draft: InferenceModel[Any] | None
     max_window: int | None
     story_cache: ContextCache
     request_cache: ContextCache
@@ -27,9 +32,40 @@ class LoadedModel:
     question_cache: ContextCache
     """For the side questions of scripts."""
 
+    @classmethod
+    def with_empty_caches(
+        cls,
+        choice: ModelChoice,
+        model: InferenceModel[Any],
+        draft: InferenceModel[Any] | None,
+        max_window: int | None,
+    ) -> Self:
+        return cls(
+            choice,
+            model,
+            draft,
+            min(filter(None, (max_window, model.max_window)), default=None),
+            story_cache=ContextCache(model, draft=draft),
+            request_cache=ContextCache(model, draft=draft),
+            question_cache=ContextCache(model, SPARE_QUESTION_SLOTS),
+        )
+
+    @property
+    def origin(self) -> dict[str, Any]:
+        """What a passage records of the model that wrote it."""
+        return {
+            "model": self.model.name,
+            "method": self.model.method,
+            "quantize": self.choice.options.quantize,
+            "loras": [lora.model_dump() for lora in self.choice.loras],
+        }
+
+    def whole_window(self, settings: Settings) -> int:
+        return min(settings.max_context_length, self.max_window or settings.max_context_length)
+
     def window(self, settings: Settings) -> int:
         """How many tokens the context and the output have between them."""
-        window = min(settings.max_context_length, self.max_window or settings.max_context_length)
+        window = self.whole_window(settings)
         if settings.max_length + self.model.tokenizer.wants_start >= window:
             can_grow = window != self.max_window
             raise TokenOverflowError(
@@ -41,53 +77,63 @@ class LoadedModel:
 
 
 class ModelLoader:
-    def __init__(self, source: ModelSource, max_window: int | None, publish: Publish) -> None:
-        self._source = source
+    """A job asks for `loaded` when it runs: what it saw on being queued may be closed by then."""
+
+    def __init__(self, launch: Launch, max_window: int | None) -> None:
+        self._launch = launch
         self._max_window = max_window
-        self._publish = publish
         self.loaded: LoadedModel | None = None
-        self._starting = ModelChanged(source.name, "loading", "Starting")
-        self.status = self._starting
+        self.why_absent = ""
 
     def require(self) -> LoadedModel:
-        if self.loaded is None:
-            raise UnavailableError(f"No model is loaded. {self.status.message}")
-        return self.loaded
+        if (loaded := self.loaded) is None:
+            raise UnavailableError(f"No model is loaded. {self.why_absent}")
+        return loaded
 
-    def announce_load(self) -> None:
-        self._report(self._starting)
+    def load(self, name: str, options: LoadOptions, progress: Progress) -> None:
+        """The model by itself. Any other must have been unloaded."""
+        model = self._launch.source(name, options).load(progress)
+        self._install(ModelChoice(name=name, options=options), model, None)
 
-    def load(self, cancel: Event) -> None:
-        name = self._source.name
-        reported_at = 0.0
+    def unload(self) -> None:
+        self._drop_draft()
+        if self.loaded:
+            model, self.loaded = self.loaded.model, None
+            model.close()
+            del model
+        # Networks have cycles, as has the traceback of a load that failed halfway.
+        gc.collect()
 
-        def progress(stage: str, fraction: float | None) -> None:
-            nonlocal reported_at
-            if cancel.is_set():
-                raise LoadCancelledError
-            if stage != self.status.message or time.monotonic() > reported_at + REPORT_SECONDS:
-                reported_at = time.monotonic()
-                self._report(ModelChanged(name, "loading", stage, fraction))
+    def set_loras(self, loras: Sequence[Lora]) -> None:
+        loaded = self.require()
+        if list(loras) != loaded.choice.loras:
+            vet_loras(loaded.choice.name, loras)
+            loaded.model.set_adapters([lora.adapter for lora in loras])
+            self._install(loaded.choice.changed({"loras": list(loras)}), loaded.model, loaded.draft)
 
+    def set_draft(self, name: str | None, progress: Progress) -> None:
+        self._drop_draft()
+        if name is None:
+            return
+        loaded = self.require()
+        vet_draft(loaded.choice.name, name)
+        source = self._launch.source(name, LoadOptions())
+        draft = source.load(lambda stage, fraction: progress(f"{stage} (draft model)", fraction))
         try:
-            model = self._source.load(progress)
-        except LoadCancelledError:
-            self._report(ModelChanged(name, "cancelled", "Loading was cancelled."))
-        except Exception as error:
-            self._report(ModelChanged(name, "failed", str(expected(error))))
-        else:
-            window = min(filter(None, (self._max_window, model.max_window)), default=None)
-            self.loaded = LoadedModel(
-                model,
-                window,
-                story_cache=ContextCache(model),
-                request_cache=ContextCache(model),
-                question_cache=ContextCache(model, SPARE_QUESTION_SLOTS),
-            )
-            self._report(
-                ModelChanged(name, "ready", f"Ready on {model.device.upper()}", None, window)
-            )
+            require_fit_draft(loaded.model, draft)
+        except Exception:
+            draft.close()
+            raise
+        self._install(loaded.choice.changed({"draft": name}), loaded.model, draft)
 
-    def _report(self, status: ModelChanged) -> None:
-        self.status = status
-        self._publish(status)
+    def _drop_draft(self) -> None:
+        if self.loaded and (draft := self.loaded.draft):
+            self._install(self.loaded.choice.changed({"draft": None}), self.loaded.model, None)
+            draft.close()
+            del draft
+            gc.collect()
+
+    def _install(
+        self, choice: ModelChoice, model: InferenceModel[Any], draft: InferenceModel[Any] | None
+    ) -> None:
+        self.loaded = LoadedModel.with_empty_caches(choice, model, draft, self._max_window)

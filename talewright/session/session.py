@@ -1,21 +1,22 @@
 """The session: everything that a tab or a client can ask for."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
 from threading import Event as Flag
 from threading import RLock
-from typing import Any
+from typing import Any, TypeVar
 
 from filelock import FileLock, Timeout
 
 from talewright.bridge.scene import Scene
-from talewright.errors import StorageError, UnavailableError
+from talewright.errors import StorageError
 from talewright.modeling.model import ModelSource
 from talewright.session.checkpoints import Checkpoints
 from talewright.session.desk import Desk, Work, require_unchanged
-from talewright.session.engine import Engine
+from talewright.session.embedding import Embeddings, Input, embed
+from talewright.session.engine import Engine, JobKind
 from talewright.session.events import (
     Caret,
     Event,
@@ -23,8 +24,10 @@ from talewright.session.events import (
     Publish,
     Result,
 )
+from talewright.session.launch import Launch
 from talewright.session.library import Library
-from talewright.session.loader import ModelLoader
+from talewright.session.loader import LoadedModel, ModelLoader
+from talewright.session.models import MODELS_FOLDER, Models
 from talewright.session.read_ahead import read_ahead
 from talewright.session.replay import Replay, describe, find_record, replay
 from talewright.session.request import GenerationRequest, answer
@@ -38,6 +41,8 @@ from talewright.session.vault import Vault
 from talewright.story.lore import Entry
 from talewright.story.tree import Revision
 
+T = TypeVar("T")
+
 
 class Session:
     """Any thread may call it. Only what makes the model write waits for the engine."""
@@ -45,7 +50,7 @@ class Session:
     def __init__(
         self,
         data_dir: Path,
-        source: ModelSource,
+        model: Launch | ModelSource,
         *,
         max_window: int | None = None,
         scripts: Sequence[Path] = (),
@@ -65,13 +70,15 @@ class Session:
             self._desk = Desk(self.vault.database, self._lock, self._publish, overrides)
             self._checkpoints = Checkpoints(self._desk, self._publish)
             stack.callback(self._checkpoints.close)
-            self._loader = ModelLoader(source, max_window, self._publish)
+            launch = model if isinstance(model, Launch) else Launch.of(model)
+            self._loader = ModelLoader(launch, max_window)
             folder = ScriptFolder(data_dir, scripts)
             self.scripts = ScriptShelf(folder, self._desk, self._publish, self._start_scripts_soon)
             stack.callback(self.scripts.close)
             stack.callback(self._engine.close)
             table = Table(self._desk, self._loader, self.scripts, self._publish)
             self._turns = TurnQueue(table, self._engine, self._checkpoints)
+            self.models = Models(table, self._engine, launch, data_dir)
             self.library = Library(self._desk, self.vault, self._turns.between_turns)
             self._engine.when_idle(partial(read_ahead, table))
             self._desk.after_change(self._engine.stir)
@@ -83,7 +90,7 @@ class Session:
             self._publish(notice)
         self.vault.start()
         self._checkpoints.start()
-        self._engine.submit("load", self._load)
+        self.models.start()
 
     def close(self) -> None:
         """A reply that is under way is stored as far as it got."""
@@ -97,7 +104,7 @@ class Session:
 
     @property
     def ready_model(self) -> str | None:
-        return self._loader.loaded.model.name if self._loader.loaded else None
+        return loaded.model.name if (loaded := self._loader.loaded) else None
 
     def listen(self, listener: Publish) -> None:
         self._listeners.append(listener)
@@ -109,7 +116,7 @@ class Session:
             scripts = self.scripts.reports.describe(), self.scripts.reports.panels
             notices = [_as_one(self._early_notices)] if self._early_notices else []
             stored = *self._desk.describe(), self.vault.status
-            yield [*stored, *scripts, self._loader.status, *self._turns.streaming, *notices]
+            yield [*stored, *scripts, self.models.status, *self._turns.streaming, *notices]
 
     def revisions(self, passage_id: int) -> list[Revision]:
         with self._lock:
@@ -135,8 +142,9 @@ class Session:
         return self._queue(Turn(next(self._turns.generations), at=caret, branches=branches))
 
     def replay(self, passage_id: int, revision: int | None = None) -> Replay:
-        record, loaded = find_record(self._desk, passage_id, revision), self._loader.require()
-        return self._engine.submit("replay", partial(replay, record, loaded)).result()
+        record = find_record(self._desk, passage_id, revision)
+        self._loader.require()
+        return self._with_model("replay", partial(replay, record))
 
     def abort(self) -> None:
         with self._lock:
@@ -147,13 +155,18 @@ class Session:
     def generate(self, request: GenerationRequest) -> Result:
         # A request that is wrong in itself need not wait in the queue to hear so.
         settings = request.settings(self.work.settings)
-        if self._loader.status.status == "loading":
-            raise UnavailableError("The model is still loading. Try again in a moment.")
-        loaded = self._loader.require()
-        loaded.window(settings)
-        return self._engine.submit(
-            "request", lambda abort: answer(request, self._desk, loaded, self.scripts, abort)
-        ).result()
+        self.models.require_settled()
+        self._loader.require().window(settings)
+        return self._with_model(
+            "request",
+            lambda loaded, abort: answer(request, self._desk, loaded, self.scripts, abort),
+        )
+
+    def embed(self, inputs: Sequence[Input]) -> Embeddings:
+        self.models.require_settled()
+        return self._with_model(
+            "request", lambda loaded, abort: embed(inputs, loaded, self.work.settings, abort)
+        )
 
     # The story
 
@@ -234,20 +247,11 @@ class Session:
         with self._desk.change() as work:
             work.story.delete_folder(uid)
 
-    # The model and the scripts
+    # The engine's jobs
 
-    def cancel_load(self) -> None:
-        self._engine.abort("load")
-
-    def load_again(self) -> None:
-        with self._lock:
-            if self._loader.status.status in ("failed", "cancelled"):
-                self._loader.announce_load()
-                self._engine.submit("load", self._load)
-
-    def _load(self, cancel: Flag) -> None:
-        self._loader.load(cancel)
-        self._start_scripts_soon()
+    def _with_model(self, kind: JobKind, work: Callable[[LoadedModel, Flag], T]) -> T:
+        """It gets whichever model is loaded when its turn comes."""
+        return self._engine.submit(kind, lambda abort: work(self._loader.require(), abort)).result()
 
     def _start_scripts_soon(self) -> None:
         """Done ahead of the next turn, so that the writer hears of a broken script at once."""
@@ -288,7 +292,7 @@ def _claim(data_dir: Path) -> FileLock:
     """Two servers on one database would each overwrite what the other had stored."""
     claim = FileLock(data_dir / "talewright.lock", blocking=False, thread_local=False)
     try:
-        for name in SUBFOLDERS:
+        for name in (*SUBFOLDERS, MODELS_FOLDER):
             (data_dir / name).mkdir(parents=True, exist_ok=True)
         claim.acquire()
     except Timeout:

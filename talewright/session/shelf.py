@@ -40,7 +40,7 @@ class ScriptShelf:
         self.reports = ScriptReports(folder, desk, publish)
         self._folder = folder
         self._desk = desk
-        self._start_soon = start_soon
+        self.start_soon = start_soon
         self._started: list[Script] = []
         stored, paths = desk.work.database.preference, folder.paths()
         ids = [stored("corescript", DEFAULT_CORE), *(folder.given or stored("scripts", []))]
@@ -123,6 +123,13 @@ class ScriptShelf:
     def steers_tokens(self) -> bool:
         return any(not script.hooks.isdisjoint(PER_TOKEN_HOOKS) for script in self._started)
 
+    def forget_model(self) -> None:
+        """Each process holds the model's vocabulary, and memory as wide as its logits."""
+        for script in self._started:
+            script.stop()
+            # One that failed may well work with the next model.
+            script.wants_reload = True
+
     def close(self) -> None:
         for script in self._started:
             script.stop()
@@ -152,7 +159,7 @@ class ScriptShelf:
                         work.database.set_preference("scripts", userscripts)
             self._active, self.reports.active = active, list(active.values())
             self.reports.announce()
-            self._start_soon()
+            self.start_soon()
 
     def _script(self, id_: str) -> Script:
         script, stored = self._folder.script(id_), self._desk.work.database.preference

@@ -274,7 +274,7 @@ def test_without_a_model_the_text_is_still_stored(open_session):
     assert "No model" in writer.submit("Dawn.").warnings[0]
     with pytest.raises(UnavailableError, match="No network"):
         writer.retry()
-    writer.session.load_again()
+    writer.session.models.load_again()
     writer.wait_for(ModelChanged, lambda model: model.status == "ready")
     writer.retry()
     assert writer.texts == ["Dawn.", "~" * 200]

@@ -2,7 +2,8 @@
 
 import time
 
-from talewright import cli, serve
+from talewright import cli
+from talewright.modeling import backends
 from talewright.modeling.model import ModelSource
 from tests.support.scripted import ScriptedModel
 
@@ -11,5 +12,5 @@ TOKEN_SECONDS = 0.005
 if __name__ == "__main__":
     model = ScriptedModel()
     model.before_step = lambda: time.sleep(TOKEN_SECONDS)
-    serve.find_model = lambda name, **_: ModelSource(name, lambda _: model)
+    backends.find_model = lambda name, **_: ModelSource(name, lambda _: model)
     cli.main()

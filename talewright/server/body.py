@@ -1,0 +1,13 @@
+"""The body of a request."""
+
+from flask import request
+from pydantic_core import from_json
+from werkzeug.exceptions import BadRequest
+
+
+def json_body() -> object:
+    """Whatever its Content-Type, which some clients leave out."""
+    try:
+        return from_json(request.get_data())
+    except ValueError as error:
+        raise BadRequest(f"The body is not valid JSON: {error}.") from error

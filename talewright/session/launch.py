@@ -1,0 +1,53 @@
+"""What the command line says about models. The page can neither see it nor widen it."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+from pydantic import SecretStr
+
+from talewright.modeling.backends import find_model
+from talewright.modeling.choice import Lora, ModelChoice, full_name
+from talewright.modeling.model import ModelSource
+from talewright.modeling.options import LoadOptions
+
+
+@dataclass(frozen=True)
+class Launch:
+    model: str | None = None
+    options: Mapping[str, Any] = field(default_factory=dict)
+    """Those that were given, but for the key."""
+    loras: Sequence[Lora] = ()
+    draft: str | None = None
+    threads: int | None = None
+    trust_code: bool = False
+    """This and the key are for `model` alone."""
+    api_key: SecretStr | None = None
+    find: Callable[..., ModelSource] = find_model
+
+    @classmethod
+    def of(cls, source: ModelSource) -> Self:
+        """For a program that brings a model of its own."""
+
+        def find(name: str, **how: Any) -> ModelSource:
+            return source if name == source.name else find_model(name, **how)
+
+        return cls(source.name, find=find)
+
+    def first_choice(self, default: ModelChoice) -> ModelChoice:
+        """Without a model of their own, the flags alter the default."""
+        choice = default if self.model is None else ModelChoice(name=self.model)
+        return choice.changed(
+            {
+                "options": choice.options.changed(self.options),
+                "loras": list(self.loras) or choice.loras,
+                "draft": self.draft or choice.draft,
+            }
+        )
+
+    def source(self, name: str, options: LoadOptions) -> ModelSource:
+        is_named = self.model is not None and full_name(name) == full_name(self.model)
+        if is_named and self.api_key and not options.api_key:
+            options = options.changed({"api_key": self.api_key})
+        trust_code = self.trust_code and is_named
+        return self.find(name, options=options, threads=self.threads, trust_code=trust_code)

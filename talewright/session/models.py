@@ -1,0 +1,203 @@
+"""Choosing, changing and unloading the model, while the page is being served."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from threading import Event
+from typing import NamedTuple
+
+from talewright.errors import ConflictError, UnavailableError
+from talewright.modeling.catalogue import Memory, Suggestion, machine_memory, suggest
+from talewright.modeling.choice import Lora, ModelChoice
+from talewright.modeling.inventory import StoredModel, stored_models
+from talewright.modeling.model import LoadCancelledError
+from talewright.modeling.vetting import vet, vet_draft, vet_loras
+from talewright.session.engine import Engine, expected
+from talewright.session.events import ModelChanged
+from talewright.session.last_model import LastModel
+from talewright.session.launch import Launch
+from talewright.session.model_reports import ModelReports
+from talewright.session.table import Table
+
+MODELS_FOLDER = "models"
+
+
+@dataclass(frozen=True)
+class Listing:
+    memory: Memory
+    suggested: list[Suggestion]
+    stored: list[StoredModel]
+    folder: str
+
+
+class _Order(NamedTuple):
+    choice: ModelChoice
+    outlasts_run: bool
+    """False for the model that the command line named."""
+
+
+class Models:
+    """Any thread may call it. A change waits for the jobs before it, and overtakes other loads."""
+
+    def __init__(self, table: Table, engine: Engine, launch: Launch, data_dir: Path) -> None:
+        self._loader, self._scripts, self._lock = table.loader, table.shelf, table.desk.lock
+        self._engine = engine
+        self._folder = data_dir.absolute() / MODELS_FOLDER
+        self._last = LastModel(table.desk, table.publish)
+        # What was asked for last, and what was given up for that.
+        self._wanted = _Order(launch.first_choice(self._last.choice), launch.model is None)
+        self._previous: _Order | None = None
+        self._outlasts_run = False
+        self._reports = ModelReports(table.loader, self._wanted.choice, self._lock, table.publish)
+
+    @property
+    def status(self) -> ModelChanged:
+        return self._reports.status
+
+    def listing(self) -> Listing:
+        memory = machine_memory()
+        return Listing(memory, suggest(memory), stored_models(self._folder), str(self._folder))
+
+    def start(self) -> None:
+        self._engine.submit("load", partial(self._load, self._wanted, False, 0))
+
+    def load(self, choice: ModelChoice) -> None:
+        vet(choice)
+        self._order(_Order(choice, outlasts_run=True), is_new=True)
+
+    def load_again(self) -> None:
+        with self._lock:
+            if self.status.status not in ("loading", "ready"):
+                self._order(self._wanted, is_new=self._wanted.outlasts_run)
+
+    def load_previous(self) -> None:
+        with self._lock:
+            if not (self._previous and self.status.previous):
+                raise ConflictError("There is no model to go back to.")
+            self._order(self._previous, is_new=False)
+
+    def cancel_load(self) -> None:
+        self._engine.abort("load")
+
+    def unload(self) -> None:
+        with self._lock:
+            if self.status.status in ("loading", "ready"):
+                self._begin(self._wanted.choice, "Unloading", self._unload)
+
+    def set_loras(self, loras: Sequence[Lora]) -> None:
+        """Returns once they are applied. If one cannot be, those before stay."""
+        vet_loras(self._ready_choice().name, loras)
+        with self._lock:
+            self._ready_choice()
+            work = partial(self._set_loras, loras, self._reports.latest_change)
+            applied = self._engine.submit("loras", work)
+        applied.result()
+
+    def set_draft(self, name: str | None) -> None:
+        if name is not None:
+            vet_draft(self._ready_choice().name, name)
+        with self._lock:
+            self._begin(self._ready_choice(), "Starting", partial(self._set_draft, name))
+
+    def require_settled(self) -> None:
+        if self.status.status == "loading":
+            raise UnavailableError("The model is still loading. Try again in a moment.")
+
+    def _ready_choice(self) -> ModelChoice:
+        self.require_settled()
+        return self._loader.require().choice
+
+    def _order(self, order: _Order, *, is_new: bool) -> None:
+        with self._lock:
+            self._wanted = order
+            self._begin(order.choice, "Starting", partial(self._load, order, is_new))
+
+    def _begin(self, choice: ModelChoice, stage: str, work: Callable[[int, Event], None]) -> None:
+        self.cancel_load()
+        if self._engine.is_writing:
+            stage = "Waiting for the reply that is under way"
+        self._engine.submit("load", partial(work, self._reports.begin(choice, stage)))
+
+    # On the engine's thread
+
+    def _load(self, order: _Order, is_new: bool, change: int, cancel: Event) -> None:
+        if cancel.is_set() and self._loader.loaded:
+            return self._keep(change)
+        self._give_up_model()
+        choice, progress = order.choice, self._reports.progress(change, cancel)
+        absent = partial(self._reports.absent, change, choice)
+        previous = self._previous.choice if self._previous and self._previous != order else None
+        try:
+            if cancel.is_set():
+                raise LoadCancelledError
+            self._loader.load(choice.name, choice.options, progress)
+        except LoadCancelledError:
+            absent("cancelled", "Loading was cancelled.", previous)
+        except Exception as error:
+            absent("failed", str(expected(error)), previous)
+        else:
+            self._outlasts_run = order.outlasts_run
+            lora_error = _failure_of(partial(self._loader.set_loras, choice.loras))
+            draft_error = _failure_of(partial(self._loader.set_draft, choice.draft, progress))
+            if is_new:
+                self._last.store(self._loader.require().choice)
+            self._reports.ready(change, lora_error, draft_error)
+            self._scripts.start_soon()
+            return None
+        # What the attempt had read by then.
+        return self._loader.unload()
+
+    def _unload(self, change: int, cancel: Event) -> None:
+        if cancel.is_set() and self._loader.loaded:
+            return self._keep(change)
+        was_loaded = self._loader.loaded is not None
+        self._give_up_model()
+        with self._lock:
+            if was_loaded and self._previous and change == self._reports.latest_change:
+                self._wanted = self._previous
+            message = "The model was unloaded."
+            return self._reports.absent(change, self._wanted.choice, "unloaded", message)
+
+    def _keep(self, change: int) -> None:
+        """The change was cancelled while it waited, so the model is still there."""
+        with self._lock:
+            if change == self._reports.latest_change:
+                self._wanted = _Order(self._loader.require().choice, self._outlasts_run)
+            self._reports.ready(change)
+
+    def _give_up_model(self) -> None:
+        if self._loader.loaded:
+            self._previous = _Order(self._loader.loaded.choice, self._outlasts_run)
+            self._scripts.forget_model()
+            self._loader.unload()
+
+    def _set_loras(self, loras: Sequence[Lora], change: int, _: Event) -> None:
+        self._loader.set_loras(loras)
+        self._amend_last("loras")
+        self._reports.ready(change, draft_error=self.status.draft_error)
+
+    def _set_draft(self, name: str | None, change: int, cancel: Event) -> None:
+        if cancel.is_set():
+            return self._keep(change)
+        progress = self._reports.progress(change, cancel)
+        error = _failure_of(partial(self._loader.set_draft, name, progress))
+        self._amend_last("draft")
+        return self._reports.ready(change, draft_error=error)
+
+    def _amend_last(self, field: str) -> None:
+        """Only that field, since the others may come from flags that are for this run."""
+        if self._outlasts_run:
+            value = getattr(self._loader.require().choice, field)
+            self._last.store(self._last.choice.changed({field: value}))
+
+
+def _failure_of(step: Callable[[], None]) -> str | None:
+    """For a step that the model can do without."""
+    try:
+        step()
+    except LoadCancelledError:
+        return None
+    except Exception as error:
+        return str(expected(error))
+    return None
