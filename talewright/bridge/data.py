@@ -6,7 +6,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import ConfigDict, Field, ValidationError, WrapValidator, model_validator
 
-from talewright.story.lore import Depth, Entry, Keys
+from talewright.story.entry import Depth, Entry, Keys
 from talewright.validation import Phrase, Text, Validated
 
 MAX_DATA_BYTES = 1 << 20

@@ -48,7 +48,7 @@ class _Sightings:
         return {*self.story, *self.opening, *self.also}
 
     def claims(self, book: Lorebook) -> list[_Claim]:
-        return [self._claim(uid, book.triggers[uid].keys) for uid in book.matched_by(self.keys)]
+        return [self._claim(uid, book.trigger(uid).keys) for uid in book.matched_by(self.keys)]
 
     def _claim(self, uid: int, keys: list[Key]) -> _Claim:
         in_story, in_opening, in_also = (
@@ -153,7 +153,7 @@ def activate(
     for uid in book.users_of(search.slow_keys):
         refused.setdefault(uid, Omission("lore", "slow_key", uid))
     fired = [claim.firing for claim in in_order(granted.values())]
-    left_out = sorted(refused.keys() - granted.keys(), key=book.positions.__getitem__)
+    left_out = sorted(refused.keys() - granted.keys(), key=book.position)
     omissions = [refused[uid] for uid in left_out]
     return Activation(fired, omissions, gate.timers_after(fired), sightings, gate)
 
@@ -207,7 +207,7 @@ def _recursions(
     known.update(origins)
     claims = []
     for uid in book.matched_by(known):
-        trigger = book.triggers[uid]
+        trigger = book.trigger(uid)
         key_found = next(
             (key for key in (*trigger.keys, *trigger.secondary) if key in origins), None
         )
@@ -220,7 +220,7 @@ def _recursions(
 
 def _precedence(book: Lorebook, claim: _Claim) -> tuple[int, ...]:
     uid = claim.firing.uid
-    return (-book.entries[uid].order, *claim.rank, book.positions[uid])
+    return (-book.entries[uid].order, *claim.rank, book.position(uid))
 
 
 class LoreWatch:
@@ -242,7 +242,7 @@ class LoreWatch:
         if not added:
             return set()
         # Only where keys count together does the rest of the reply matter.
-        if not self.book.interdependent_keys.isdisjoint(added):
+        if any(self.book.trigger(uid).secondary for uid in self.book.users_of(added)):
             added |= self._added(text, 0, search)
         sightings = replace(self._sightings, story={**self._sightings.story, **added})
         claims = sightings.claims(self.book)

@@ -1,8 +1,9 @@
 """World-info keys: reading them as a writer types them, and finding many at once in a text."""
 
+import copy
 import re
-from collections.abc import Callable, Iterable, Iterator
-from typing import NamedTuple
+from collections.abc import Callable, Collection, Iterable, Iterator, Set
+from typing import NamedTuple, Self
 
 from ahocorasick_rs import AhoCorasick
 
@@ -88,10 +89,21 @@ class KeyFinder:
         self._clues = _Automaton(
             (clue, key) for key, pattern in self._patterns.items() for clue in pattern.clues
         )
-        # Decomposed accents make a key longer in the text than it is once folded.
-        plain_reach = 4 * max((len(key.text) for key in plain), default=0) + 1
-        self.reach_chars = max(plain_reach, PATTERN_REACH_CHARS if self._patterns else 0)
+        self._farthest_first = sorted(patterns, key=self._reach_of, reverse=True)
+        self._removed: Set[Key] = frozenset()
+        self._added: KeyFinder | None = None
+
+    def revised(self, added: Collection[Key], removed: Set[Key]) -> Self:
+        """For the keys that it was built with, so changed. Its automata are not built again."""
+        twin = copy.copy(self)
+        twin._added, twin._removed = KeyFinder(added) if added else None, removed
+        return twin
+
+    @property
+    def reach_chars(self) -> int:
         """With so much of what came before it, a new text shows every key that it completes."""
+        reaches = (self._reach_of(key) for key in self._farthest_first if key not in self._removed)
+        return max(next(reaches, 1), self._added.reach_chars if self._added else 1)
 
     def find(
         self,
@@ -112,7 +124,15 @@ class KeyFinder:
         found = {key: at for key, at in plain.items() if at >= start_at_depth(key.scan_depth)}
         if self._patterns:
             found |= self._find_patterns(text, is_open, search, start_at_depth)
+        if self._added:
+            found |= self._added.find(
+                text, search, start_at_depth=start_at_depth, may_go_on=may_go_on
+            )
         return found
+
+    def _reach_of(self, key: Key) -> int:
+        # Decomposed accents make a key longer in the text than it is once folded.
+        return PATTERN_REACH_CHARS if key in self._patterns else 4 * len(key.text) + 1
 
     def _find_plain(self, text: str, is_open: bool) -> dict[Key, int]:
         found: dict[Key, int] = {}
@@ -121,7 +141,7 @@ class KeyFinder:
                 continue
             folded = Folded(text, form)
             for key, start, end in automaton.latest_first(folded.text):
-                if key in found or (is_open and end == len(folded.text)):
+                if key in found or key in self._removed or (is_open and end == len(folded.text)):
                     continue
                 cuts_word = is_inside_word(folded.text, start) or is_inside_word(folded.text, end)
                 if not (key.whole_words and cuts_word):
@@ -136,6 +156,8 @@ class KeyFinder:
         likely = (key for key, _, _ in self._clues.latest_first(stretches[0].text.casefold()))
         found: dict[Key, int] = {}
         for key in dict.fromkeys([*likely, *self._clueless]):
+            if key in self._removed:
+                continue
             skipped = start_at_depth(key.scan_depth)
             if skipped not in stretches:
                 stretches[skipped] = Folded(text[skipped:], compose)

@@ -1,160 +1,125 @@
-"""World info: entries, and the book in which they are looked up by their keys."""
+"""World info: the book in which entries are looked up by their keys."""
 
-import zlib
-from collections.abc import Iterable, Mapping, Set
+from bisect import bisect_left
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Set
 from functools import cached_property
-from typing import Annotated, Any, Literal, NamedTuple, Self
+from itertools import chain, islice
 
-from pydantic import AfterValidator, BeforeValidator, Field
+from talewright.story.entry import Entry
+from talewright.story.keys import Key, KeyFinder
+from talewright.story.lore_index import LoreIndex, Trigger, fingerprint_of
+from talewright.story.revised import Revised
 
-from talewright.story.keys import Key, KeyFinder, parse_keys
-from talewright.validation import Phrase, RowId, Text, Validated
+__all__ = ["Entry", "Lorebook"]
 
-Keys = Annotated[
-    list[Phrase],
-    Field(max_length=1000),
-    AfterValidator(lambda keys: [key.strip() for key in keys if key.strip()]),
-]
-ListedOrTypedKeys = Annotated[
-    Keys, BeforeValidator(lambda keys: parse_keys(keys) if isinstance(keys, str) else keys)
-]
-Logic = Literal["any", "all", "not_any", "not_all"]
-Depth = Annotated[int, Field(ge=0, le=1000)]
-Passages = Annotated[int, Field(ge=0, le=1_000_000)]
-
-
-class Entry(Validated):
-    keys: ListedOrTypedKeys = []
-    secondary_keys: ListedOrTypedKeys = []
-    selective: bool = Field(default_factory=lambda fields: bool(fields.get("secondary_keys")))
-    """Whether the secondary keys count."""
-    secondary_logic: Logic = "any"
-    """Which of them must be in the text too."""
-    content: Text = ""
-    comment: Text = ""
-    constant: bool = False
-    folder: RowId | None = None
-    enabled: bool = True
-    order: int = Field(100, gt=-(2**53), lt=2**53)
-    """The higher claims the lore budget first."""
-    scan_depth: Depth | None = None
-    """In place of the story's `world_info_depth`."""
-    case_sensitive: bool = False
-    whole_words: bool = True
-    probability: float = Field(100.0, ge=0, le=100)
-    """In percent."""
-    exclude_recursion: bool = False
-    """No other entry's content fires it."""
-    prevent_recursion: bool = False
-    """Its content fires no other entry."""
-    sticky: Passages = 0
-    """How long it stays after it has fired."""
-    cooldown: Passages = 0
-    """How long after that it cannot fire."""
-    depth: Depth | None = None
-    """Places it this many passages from the end."""
-
-    def edited(self, changes: Mapping[str, Any]) -> Self:
-        """Whoever gives secondary keys means them to count, unless they say otherwise."""
-        implied = {"selective": True} if changes.get("secondary_keys") else {}
-        return self.changed({**implied, **changes})
-
-
-class Trigger(NamedTuple):
-    """The keys that count for an entry."""
-
-    keys: list[Key]
-    secondary: list[Key]
-    logic: Logic
-
-    @classmethod
-    def of(cls, entry: Entry) -> Self:
-        rules = entry.case_sensitive, entry.whole_words, entry.scan_depth
-        secondary = entry.secondary_keys if entry.selective else []
-        return cls(
-            [Key(text, *rules) for text in entry.keys],
-            [Key(text, *rules) for text in secondary],
-            entry.secondary_logic,
-        )
-
-    def secondary_keys_allow(self, found: Set[Key]) -> bool:
-        quantifier = all if self.logic in ("all", "not_all") else any
-        holds = quantifier(key in found for key in self.secondary)
-        return not self.secondary or holds != self.logic.startswith("not_")
+# Each revised book indexes them all again, which for so many takes about a millisecond.
+MAX_CHANGES = 64
 
 
 class Lorebook:
-    """An unchanging set of entries, and of folder names, by uid and in the writer's order."""
+    """An unchanging set of entries, and of folder names, by uid and in the writer's order.
+
+    A revised book shares the index of the one that it came from, and indexes only the changes.
+    """
 
     def __init__(
         self, entries: Mapping[int, Entry] | None = None, folders: Mapping[int, str] | None = None
     ) -> None:
         self.entries: Mapping[int, Entry] = entries or {}
         self.folders: Mapping[int, str] = folders or {}
+        self._shared = LoreIndex(self.entries)
+        self._changes: Mapping[int, Entry | None] = {}
+
+    def revised(
+        self, changes: Mapping[int, Entry | None] = {}, folders: Mapping[int, str] | None = None
+    ) -> "Lorebook":
+        """With entries replaced, added at the end, or deleted by None. No uid is used twice."""
+        book = Lorebook(folders=self.folders if folders is None else folders)
+        book._shared, book._changes = self._shared, {**self._changes, **changes}
+        book.entries = Revised(self._shared.entries, book._changes)
+        return book
+
+    def consolidated(self) -> "Lorebook":
+        """The same book, with an index of its own if the changes have piled up."""
+        if len(self._changes) <= MAX_CHANGES:
+            return self
+        return Lorebook(dict(self.entries.items()), self.folders)
 
     def is_enabled(self, uid: int) -> bool:
         return uid in self.entries and self.entries[uid].enabled
 
+    def position(self, uid: int) -> int:
+        places = self._shared.positions
+        if uid in places:
+            return places[uid] - bisect_left(self._vacated_places, places[uid])
+        return len(places) - len(self._vacated_places) + self._added_places[uid]
+
     def fingerprint(self, uid: int) -> int:
-        """Of what the model reads of an entry, and of what makes it fire."""
-        fields = self.entries[uid].model_dump_json(exclude={"comment", "folder", "order"})
-        return zlib.crc32(fields.encode())
+        return fingerprint_of(self.entries[uid])
 
-    @cached_property
-    def uids_by_fingerprint(self) -> dict[int, int]:
-        return {self.fingerprint(uid): uid for uid in self.entries}
+    def with_fingerprint(self, fingerprint: int) -> int | None:
+        """The uid of the last entry that has it."""
+        uids = self._look_up(lambda index: index.uids_by_fingerprint.get(fingerprint, ()))
+        return max(uids, key=self.position, default=None)
 
-    @cached_property
-    def longest_triggered_chars(self) -> int:
-        return max((len(self.entries[uid].content) for uid in self.triggers), default=0)
+    def trigger(self, uid: int) -> Trigger:
+        return (self._own if uid in self._changes else self._shared).triggers[uid]
+
+    def users_of(self, keys: Collection[Key]) -> set[int]:
+        def users_in(index: LoreIndex) -> Iterator[int]:
+            return (uid for key in keys for uid in index.uids_by_key.get(key, ()))
+
+        return set(self._look_up(users_in))
 
     def matched_by(self, found: Set[Key]) -> list[int]:
         """The entries whose conditions on keys are met, in no particular order."""
-        uids = {uid for key in found for uid in self._uids_by_primary_key.get(key, ())}
-        return [uid for uid in uids if self.triggers[uid].secondary_keys_allow(found)]
-
-    def users_of(self, keys: Iterable[Key]) -> set[int]:
-        return {uid for key in keys for uid in self._uids_by_any_key[key]}
-
-    @cached_property
-    def positions(self) -> dict[int, int]:
-        return {uid: position for position, uid in enumerate(self.entries)}
+        return [uid for uid in self.users_of(found) if self.trigger(uid).is_met_by(found)]
 
     @cached_property
     def constants(self) -> list[int]:
-        return [uid for uid, entry in self.entries.items() if entry.enabled and entry.constant]
+        return sorted(self._look_up(lambda index: index.constants), key=self.position)
 
     @cached_property
-    def triggers(self) -> dict[int, Trigger]:
-        entries = self.entries.items()
-        return {uid: Trigger.of(one) for uid, one in entries if one.enabled and not one.constant}
-
-    @cached_property
-    def finder(self) -> KeyFinder:
-        return KeyFinder(self._uids_by_any_key)
+    def longest_triggered_chars(self) -> int:
+        longest = self._leaders(lambda index: index.longest_first)
+        return max((len(entry.content) for entry in longest), default=0)
 
     @cached_property
     def deepest_scan(self) -> int:
-        return max((key.scan_depth or 0 for key in self._uids_by_any_key), default=0)
+        deepest = self._leaders(lambda index: index.deepest_first)
+        return max((entry.scan_depth or 0 for entry in deepest), default=0)
 
     @cached_property
-    def interdependent_keys(self) -> set[Key]:
-        """All those of the entries that have secondary ones."""
-        triggers = self.triggers.values()
-        return {key for one in triggers if one.secondary for key in one.keys + one.secondary}
+    def finder(self) -> KeyFinder:
+        shared = self._shared
+        were = filter(None, map(shared.triggers.get, self._changes))
+        old_keys = {key for trigger in were for key in trigger.keys + trigger.secondary}
+        return shared.finder.revised(
+            added=[key for key in self._own.uids_by_key if key not in shared.uids_by_key],
+            removed={key for key in old_keys if not self.users_of([key])},
+        )
 
     @cached_property
-    def _uids_by_primary_key(self) -> dict[Key, list[int]]:
-        return _by_key((uid, one.keys) for uid, one in self.triggers.items())
+    def _own(self) -> LoreIndex:
+        return LoreIndex({uid: entry for uid, entry in self._changes.items() if entry})
 
     @cached_property
-    def _uids_by_any_key(self) -> dict[Key, list[int]]:
-        return _by_key((uid, one.keys + one.secondary) for uid, one in self.triggers.items())
+    def _vacated_places(self) -> list[int]:
+        places, changes = self._shared.positions, self._changes.items()
+        return sorted(places[uid] for uid, entry in changes if uid in places and not entry)
 
+    @cached_property
+    def _added_places(self) -> dict[int, int]:
+        added = (uid for uid in self._own.entries if uid not in self._shared.entries)
+        return {uid: place for place, uid in enumerate(added)}
 
-def _by_key(keys_by_uid: Iterable[tuple[int, list[Key]]]) -> dict[Key, list[int]]:
-    uids: dict[Key, list[int]] = {}
-    for uid, keys in keys_by_uid:
-        for key in keys:
-            uids.setdefault(key, []).append(uid)
-    return uids
+    def _look_up(self, uids_in: Callable[[LoreIndex], Iterable[int]]) -> Iterator[int]:
+        return chain(self._unchanged(uids_in(self._shared)), uids_in(self._own))
+
+    def _leaders(self, ranking: Callable[[LoreIndex], list[int]]) -> list[Entry]:
+        """The first of the shared entries, and the first of the changed ones."""
+        uids = [*islice(self._unchanged(ranking(self._shared)), 1), *ranking(self._own)[:1]]
+        return [self.entries[uid] for uid in uids]
+
+    def _unchanged(self, uids: Iterable[int]) -> Iterator[int]:
+        return (uid for uid in uids if uid not in self._changes)

@@ -59,7 +59,7 @@ def as_pattern(key: str) -> Pattern | None:
     return _pattern(key) if key.startswith("/") else None
 
 
-# Every edit makes a new lorebook, which should neither compile again nor forget what was slow.
+# A lorebook that is indexed again should neither compile again nor forget what was slow.
 @lru_cache(maxsize=16_384)
 def _pattern(key: str) -> Pattern | None:
     shape = re.fullmatch(PATTERN_SHAPE, key, re.DOTALL)

@@ -4,7 +4,7 @@ import copy
 import sqlite3
 import time
 from collections.abc import Iterable, Mapping
-from typing import Self, TypeVar
+from typing import Self
 
 from pydantic import ValidationError
 
@@ -14,8 +14,6 @@ from talewright.story.lore import Entry, Lorebook
 from talewright.story.settings import StorySettings
 from talewright.story.tree import PassageTree
 from talewright.validation import explain
-
-Value = TypeVar("Value")
 
 
 class Story:
@@ -97,18 +95,17 @@ class Story:
     def delete_entry(self, uid: int) -> None:
         self.entry(uid)
         self._db.run("DELETE FROM lore WHERE uid = ?", uid)
-        self.lore = Lorebook(_without(self.lore.entries, uid), self.lore.folders)
-        self.touched_entries.add(uid)
+        self._put_entries({uid: None})
 
     def add_folder(self, name: str) -> int:
         uid = self._db.run("INSERT INTO lore_folders (story_id, name) VALUES (?, ?)", self.id, name)
-        self.lore = Lorebook(self.lore.entries, {**self.lore.folders, uid: name})
+        self.lore = self.lore.revised(folders={**self.lore.folders, uid: name})
         return uid
 
     def rename_folder(self, uid: int, name: str) -> None:
         self._require_folder(uid)
         self._db.run("UPDATE lore_folders SET name = ? WHERE uid = ?", name, uid)
-        self.lore = Lorebook(self.lore.entries, {**self.lore.folders, uid: name})
+        self.lore = self.lore.revised(folders={**self.lore.folders, uid: name})
 
     def delete_folder(self, uid: int) -> None:
         """Its entries stay, outside any folder."""
@@ -116,7 +113,8 @@ class Story:
         inside = {key: one for key, one in self.lore.entries.items() if one.folder == uid}
         self.replace_entries({key: one.changed({"folder": None}) for key, one in inside.items()})
         self._db.run("DELETE FROM lore_folders WHERE uid = ?", uid)
-        self.lore = Lorebook(self.lore.entries, _without(self.lore.folders, uid))
+        others = {key: name for key, name in self.lore.folders.items() if key != uid}
+        self.lore = self.lore.revised(folders=others)
 
     def _load_lore(self) -> Lorebook:
         rows = self._db.rows
@@ -126,17 +124,11 @@ class Story:
         )
         return Lorebook({uid: Entry.model_validate_json(one) for uid, one in lore}, dict(folders))
 
-    def _put_entries(self, entries: Mapping[int, Entry]) -> None:
+    def _put_entries(self, entries: Mapping[int, Entry | None]) -> None:
         if entries:
-            self.lore = Lorebook({**self.lore.entries, **entries}, self.lore.folders)
+            self.lore = self.lore.revised(entries).consolidated()
             self.touched_entries.update(entries)
 
     def _require_folder(self, uid: int | None) -> None:
         if uid is not None and uid not in self.lore.folders:
             raise NotFoundError(f"This story has no world info folder {uid}.")
-
-
-def _without(items: Mapping[int, Value], uid: int) -> dict[int, Value]:
-    kept = dict(items)
-    del kept[uid]
-    return kept

@@ -50,7 +50,7 @@ def entry(call: Call, uid: int) -> dict[str, object] | None:
         keys = fields.pop(field)
         spelling = scene.key_spellings.get((uid, field), "")
         fields[name] = spelling if keys and parse_keys(spelling) == keys else ", ".join(keys)
-    return {**fields, "uid": uid, "num": scene.entry_positions[uid]}
+    return {**fields, "uid": uid, "num": scene.stored_lore.position(uid)}
 
 
 def set_entry(call: Call, uid: int, name: str, value: object) -> None:
