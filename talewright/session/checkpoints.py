@@ -1,15 +1,14 @@
 """Keeps a reply safe from its first token until it is in the story."""
 
 import logging
-import threading
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 from talewright.errors import StorageError
-from talewright.session.desk import Desk
+from talewright.session.desk import Desk, Work
 from talewright.session.events import Notice, Publish, Result, TurnStarted
 from talewright.session.loose_reply import LooseReply, checkpointed
 from talewright.session.ticker import Ticker
-from talewright.session.turn import Turn
 from talewright.story.story import Story
 
 log = logging.getLogger(__name__)
@@ -19,15 +18,10 @@ CHECKPOINT_SECONDS = 0.5
 
 
 class Checkpoints:
-    """Once a turn has begun to stream, the next change from its thread stores its replies.
-
-    The checkpoint is dropped in that very transaction, so the disk holds one or the other.
-    """
-
     def __init__(self, desk: Desk, publish: Publish) -> None:
         self._desk, self._publish = desk, publish
         self._database = desk.work.database
-        self._turn_thread: int | None = None
+        self._is_in_turn = False
         self._streaming: LooseReply | None = None
         self._is_checkpointed = False
         """Whether this turn is one that gets checkpoints."""
@@ -37,8 +31,7 @@ class Checkpoints:
         """Replies that outlived their turns, by a kill or a full disk."""
         self._is_storing = False
         self._ticker = Ticker("checkpoints", CHECKPOINT_SECONDS, self._tick)
-        desk.with_change(self._drop_checkpoint)
-        desk.after_change(self._after_change)
+        desk.after_change(self._store_waiting)
         self._store_waiting()
 
     def start(self) -> None:
@@ -51,23 +44,31 @@ class Checkpoints:
             log.error("This reply could not be stored, so copy it now: %s", text)
 
     def begin_turn(self) -> None:
-        """Called on the turn's thread, before it reads the story."""
+        """Called before the turn reads the story."""
         with self._desk.lock:
             self._store_waiting()
-            self._turn_thread, self._has_warned = threading.get_ident(), False
+            self._is_in_turn, self._has_warned = True, False
 
-    def follow(self, turn: Turn) -> None:
+    def follow(self, started: TurnStarted, *, is_checkpointed: bool) -> None:
         """Called under the desk's lock, whenever the turn has streamed something."""
-        if turn.started:
-            self._streaming = self._streaming or self._reply_to(turn.started)
-            self._streaming.texts = turn.started.texts
-            # What a script's own turn writes is often not meant for the story.
-            self._is_checkpointed = turn.feedback is None
-            self._is_behind = self._is_checkpointed and any(turn.started.texts)
+        self._streaming = self._streaming or self._reply_to(started)
+        self._streaming.texts = started.texts
+        self._is_checkpointed = is_checkpointed
+        self._is_behind = is_checkpointed and any(started.texts)
+
+    @contextmanager
+    def storing_replies(self) -> Iterator[Work]:
+        """This change also drops the checkpoint, so the disk holds either that or the replies."""
+        with self._desk.lock:
+            with self._desk.change() as work:
+                if self._streaming:
+                    self._streaming.drop_checkpoint(self._database)
+                yield work
+            self._streaming = None
 
     def end_turn(self, result: Result) -> None:
         """Called under the desk's lock. A reply that is still here was not stored."""
-        reply, self._streaming, self._turn_thread = self._streaming, None, None
+        reply, self._streaming, self._is_in_turn = self._streaming, None, False
         if reply and (result.sequences or self._is_checkpointed):
             reply.texts = [sequence.text for sequence in result.sequences] or reply.texts
             self._waiting.append(reply)
@@ -99,19 +100,10 @@ class Checkpoints:
                 self._has_warned = True
                 self._publish(Notice("warning", f"The reply so far is only in memory. {error}"))
 
-    def _drop_checkpoint(self) -> None:
-        if self._streaming and self._turn_thread == threading.get_ident():
-            self._streaming.drop_checkpoint(self._database)
-
-    def _after_change(self) -> None:
-        if self._turn_thread == threading.get_ident():
-            self._streaming = None
-        self._store_waiting()
-
     def _store_waiting(self) -> None:
         with self._desk.lock:
             # A turn counts on the story's end staying where it is.
-            if self._turn_thread is not None or self._is_storing:
+            if self._is_in_turn or self._is_storing:
                 return
             self._is_storing = True
             try:

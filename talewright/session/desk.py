@@ -64,7 +64,6 @@ class Desk:
         self._database = database
         self.lock = lock
         self._publish = publish
-        self._riders: list[Callable[[], None]] = []
         self._watchers: list[Callable[[], None]] = []
         # The panels are looked at after every change, each keystroke included.
         self._parse_data = lru_cache(1)(parse_data)
@@ -85,8 +84,6 @@ class Desk:
             self.require_open(story_id)
             after = Work(self._database, before.story.working_copy(), before.settings)
             with self._database.transaction():
-                for rider in self._riders:
-                    rider()
                 yield after
                 if after.story.id == before.story.id:
                     after.story.note_changes_since(before.story)
@@ -99,10 +96,6 @@ class Desk:
     def require_open(self, story_id: int | None) -> None:
         if story_id not in (None, self.work.story.id):
             raise ConflictError("Another story has been opened in the meantime.")
-
-    def with_change(self, rider: Callable[[], None]) -> None:
-        """What `rider` writes is part of each change's transaction."""
-        self._riders.append(rider)
 
     def after_change(self, watcher: Callable[[], None]) -> None:
         self._watchers.append(watcher)

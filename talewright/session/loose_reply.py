@@ -32,8 +32,7 @@ class LooseReply(BaseModel):
             _, is_shown = insert_at(passages, self.at, texts)
             return "in its passage" if is_shown else "among the revisions of its passage"
         if passages.path[-1].id == (self.replaces or self.parent_id):
-            replies = [(text, None) for text in texts]
-            passages.add_replies(replies, replacing_head=self.replaces is not None)
+            passages.add_replies(texts, replacing_head=self.replaces is not None)
             return "at the end of its story"
         for text in texts:
             passages.mark(passages.add_reply_aside(self.parent_id, text), NAME)

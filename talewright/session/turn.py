@@ -9,6 +9,7 @@ from threading import Event
 from talewright.bridge.scene import Occasion
 from talewright.errors import ConflictError, StorageError
 from talewright.modeling.gen_state import FinishReason, SequenceState
+from talewright.session.checkpoints import Checkpoints
 from talewright.session.composition import Composition
 from talewright.session.desk import Desk, Work
 from talewright.session.events import Caret, Result, Token, TurnStarted
@@ -17,8 +18,7 @@ from talewright.session.table import Table
 from talewright.session.turn_record import Reply, TurnRecord, site_of
 from talewright.settings import RANDOM_SEED, ScriptLimits, Settings
 from talewright.story.formatting import Formatter, last_text
-from talewright.story.generations import Generation
-from talewright.story.tree import Origin
+from talewright.story.generations import Generation, Origin
 
 _CUT_OFF = (FinishReason.ABORT, FinishReason.ERROR)
 _NOT_IN_ORIGIN = {"memory", "authors_note", *ScriptLimits.model_fields}
@@ -58,7 +58,7 @@ class Turn:
             self.started = replace(self.started, texts=texts)
 
 
-def play(turn: Turn, table: Table, abort: Event) -> Result:
+def play(turn: Turn, table: Table, checkpoints: Checkpoints, abort: Event) -> Result:
     """What it raises before the turn is accepted is a refusal, and nothing has changed."""
     work = table.desk.work
     path, formatter = work.story.passages.path, _formatter(turn, work.settings)
@@ -80,14 +80,22 @@ def play(turn: Turn, table: Table, abort: Event) -> Result:
     if turn.at and turn.branches:
         with table.desk.change() as work:
             work.story.passages.cut(turn.at.id, turn.at.offset, turn.at.revision)
-    return _Play(turn, table, loaded, work, submission, abort).run()
+    return _Play(turn, table, checkpoints, loaded, work, submission, abort).run()
 
 
 class _Play:
     def __init__(
-        self, turn: Turn, table: Table, loaded: LoadedModel, work: Work, typed: str, abort: Event
+        self,
+        turn: Turn,
+        table: Table,
+        checkpoints: Checkpoints,
+        loaded: LoadedModel,
+        work: Work,
+        typed: str,
+        abort: Event,
     ) -> None:
         self._turn, self._table, self._loaded, self._abort = turn, table, loaded, abort
+        self._checkpoints = checkpoints
         with table.desk.lock:
             self._site = site = site_of(work, turn.at if not turn.branches else None, turn.is_retry)
         occasion = Occasion(
@@ -123,7 +131,7 @@ class _Play:
         for event in composition.run(self._format_reply):
             self._table.publish(Token(number, event.sequence, event.offset, event.text))
         origin = {
-            "model": self._loaded.model.name,
+            **self._loaded.origin,
             "seed": composition.state.seed,
             "settings": settings.model_dump(exclude=_NOT_IN_ORIGIN),
         }
@@ -161,7 +169,7 @@ class _Play:
         is_cut_off = any(sequence.finish_reason in _CUT_OFF for sequence in sequences)
         is_finished = not (is_cut_off or self._turn.is_retry)
         try:
-            with self._table.desk.change() as work:
+            with self._checkpoints.storing_replies() as work:
                 warnings = self._record.store_rest(work, replies, generation, is_finished)
         except StorageError as error:
             warnings = [f"This reply is not stored yet: {one.text}" for one in replies]

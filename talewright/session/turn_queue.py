@@ -65,7 +65,7 @@ class TurnQueue:
     def _play(self, turn: Turn, abort: Flag) -> Turn | None:
         try:
             self._checkpoints.begin_turn()
-            result = play(turn, self._table, abort)
+            result = play(turn, self._table, self._checkpoints, abort)
         except Exception as failure:
             error = expected(failure)
             result = Result(error=str(error))
@@ -89,5 +89,7 @@ class TurnQueue:
                 turn.started = event
             elif isinstance(event, Token):
                 turn.follow(event)
-            self._checkpoints.follow(turn)
+            if turn.started:
+                # What a script's own turn writes is often not meant for the story.
+                self._checkpoints.follow(turn.started, is_checkpointed=turn.feedback is None)
             self._publish(event)

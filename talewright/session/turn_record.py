@@ -11,8 +11,8 @@ from talewright.session.events import Caret
 from talewright.session.loose_reply import insert_at
 from talewright.session.script_writes import store_script_writes
 from talewright.story.formatting import Formatter
-from talewright.story.generations import Generation, Table, store_generation
-from talewright.story.tree import Origin, Passage
+from talewright.story.generations import Generation, Origin, Table, store_generation
+from talewright.story.tree import Passage
 
 
 class Site(NamedTuple):
@@ -104,7 +104,7 @@ class TurnRecord:
     def _store_replies(
         self, work: Work, replies: Sequence[Reply], generation: Generation | None
     ) -> None:
-        passages, texts = work.story.passages, [(reply.text, reply.origin) for reply in replies]
+        passages, texts = work.story.passages, [reply.text for reply in replies]
         ids = passages.add_replies(texts, replacing_head=self._site.replaced is not None)
         _store_records(work, generation, "passages", ids, replies)
         for reply, passage_id in zip(replies, ids, strict=True):

@@ -10,11 +10,12 @@ from pydantic import BaseModel
 
 from talewright.story.database import Database
 from talewright.story.plan import Plan
-from talewright.story.tree import Origin, Passage
+from talewright.story.tree import Passage
 
 # After this many passages without a record, nothing of the old context would still be of use.
 MAX_PASSAGES_BACK = 50
 
+Origin = Mapping[str, object]
 Table = Literal["passages", "revisions"]
 
 

@@ -3,7 +3,7 @@
 import copy
 import json
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, Self
 
@@ -12,7 +12,6 @@ from talewright.story.database import Database
 from talewright.story.history import History, Operation
 
 Author = Literal["writer", "model"]
-Origin = Mapping[str, object]
 
 OPENING_CHARS = 80
 
@@ -95,18 +94,16 @@ class PassageTree:
         return None
 
     def append(self, author: Author, text: str) -> None:
-        self._add(len(self.path), author, [(text, None)])
+        self._add(len(self.path), author, [text])
 
-    def add_replies(
-        self, replies: Sequence[tuple[str, Origin | None]], *, replacing_head: bool
-    ) -> list[int]:
+    def add_replies(self, texts: Sequence[str], *, replacing_head: bool) -> list[int]:
         """Add the candidates side by side, and choose the first. Returns their ids."""
-        return self._add(len(self.path) - replacing_head, "model", replies)
+        return self._add(len(self.path) - replacing_head, "model", texts)
 
     def add_reply_aside(self, parent_id: int, text: str) -> int:
         """Add a reply to any passage, and stay on the branch being read. Returns its id."""
         num = self._require(parent_id) + 1
-        passage_id = self._insert(parent_id, num, "model", text, None)
+        passage_id = self._insert(parent_id, num, "model", text)
         if num < len(self.path):
             self._reload(self.path[num].id)
         return passage_id
@@ -261,11 +258,9 @@ class PassageTree:
             passage_id = child_id
         return passage_id
 
-    def _add(
-        self, num: int, author: Author, texts: Sequence[tuple[str, Origin | None]]
-    ) -> list[int]:
+    def _add(self, num: int, author: Author, texts: Sequence[str]) -> list[int]:
         parent_id = self.path[num - 1].id if num else None
-        ids = [self._insert(parent_id, num, author, text, origin) for text, origin in texts]
+        ids = [self._insert(parent_id, num, author, text) for text in texts]
         if parent_id is None:
             # The prompt is not in the log, so undo never takes it away.
             self._set_head(ids[0])
@@ -273,15 +268,12 @@ class PassageTree:
             self._move(ids[0], replacing_head=num < len(self.path))
         return ids
 
-    def _insert(
-        self, parent_id: int | None, num: int, author: Author, text: str, origin: Origin | None
-    ) -> int:
+    def _insert(self, parent_id: int | None, num: int, author: Author, text: str) -> int:
         data_id = self._db.value("SELECT script_data_id FROM passages WHERE id = ?", parent_id)
-        stored_origin = json.dumps(origin) if origin else None
         passage_id = self._db.run(
-            "INSERT INTO passages (story_id, parent_id, num, author, origin, script_data_id)"
-            " VALUES (?, ?, ?, ?, ?, ?)",
-            *(self._story_id, parent_id, num, author, stored_origin, data_id),
+            "INSERT INTO passages (story_id, parent_id, num, author, script_data_id)"
+            " VALUES (?, ?, ?, ?, ?)",
+            *(self._story_id, parent_id, num, author, data_id),
         )
         return self._show_revision(self._add_revision(passage_id, text))
 

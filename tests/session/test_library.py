@@ -194,7 +194,7 @@ def test_a_change_does_no_more_work_in_a_long_story(writer):
         sys.settrace(trace)
         try:
             with session._desk.change() as work:
-                work.story.passages.add_replies([("A", None)], replacing_head=False)
+                work.story.passages.add_replies(["A"], replacing_head=False)
                 work.story.passages.edit(writer.path[0].id, f"Once {count}")
             session.undo()
             session.change_entry(session.add_entry(Entry()), {"content": "New"})

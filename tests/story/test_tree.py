@@ -4,6 +4,7 @@ import pytest
 
 from talewright.errors import ConflictError, NotFoundError
 from talewright.story.database import Database
+from talewright.story.generations import Generation, store_generation
 from talewright.story.story import Story
 
 
@@ -19,7 +20,8 @@ def tree(tmp_path):
 
 
 def reply(tree, *texts, retry=False):
-    tree.add_replies([(text, {"seed": 1}) for text in texts], replacing_head=retry)
+    origins = {id_: {"seed": 1} for id_ in tree.add_replies(texts, replacing_head=retry)}
+    store_generation(tree._db, Generation(model="", candidates=[]), "passages", origins)
 
 
 def texts(tree):
