@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property, lru_cache
 from itertools import dropwhile
 from typing import Literal, NamedTuple
@@ -10,6 +11,7 @@ COUNTS_REMEMBERED = 16_384
 
 # Begins the user's turn for a model that has no chat template of its own.
 PLAIN_USER_HEADING = "### Instruction:"
+_PLAIN_TEMPLATE = "{{ messages[0].content }}"
 
 
 class Message(NamedTuple):
@@ -95,3 +97,35 @@ class Tokenizer(ABC):
         if tokens and not self.wants_start:
             return tokens
         return [self.start_id, *dropwhile(lambda token: token == self.start_id, tokens)]
+
+
+class TemplatedTokenizer(Tokenizer):
+    """Puts chats in the model's own format, where its template works."""
+
+    def encode_question(self, text: str) -> list[int]:
+        messages = [Message("user", text)]
+        return self._in_own_format(messages) or self._encode_chat(messages, _PLAIN_TEMPLATE)
+
+    def encode_dialogue(self, messages: Sequence[Message]) -> list[int]:
+        tokens = self._in_own_format(messages)
+        if not tokens and messages[0].role == "system":
+            # Some templates refuse a system message.
+            system, first, *rest = messages
+            tokens = self._in_own_format([Message("user", f"{system.text}\n\n{first.text}"), *rest])
+        return tokens or super().encode_dialogue(messages)
+
+    @abstractmethod
+    def _encode_chat(self, messages: Sequence[Message], template: str | None = None) -> list[int]:
+        """The context that `template`, or else the model's own, makes. Typed markers stay text."""
+
+    def _in_own_format(self, messages: Sequence[Message]) -> list[int] | None:
+        # A template is a program from the model's authors, and may fail in any way.
+        with suppress(Exception):
+            if self._template_shows_the_message:
+                return self._encode_chat(messages)
+        return None
+
+    @cached_property
+    def _template_shows_the_message(self) -> bool:
+        first, second = (self._encode_chat([Message("user", text)]) for text in "ab")
+        return first != second

@@ -2,20 +2,18 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from functools import cache, cached_property
 
 from transformers import PreTrainedTokenizerBase, TokenizersBackend
 from transformers.convert_slow_tokenizer import bytes_to_unicode
 
-from talewright.modeling.tokenizer import Message, Tokenizer
+from talewright.modeling.tokenizer import Message, TemplatedTokenizer
 
 _FALLBACK_BYTE = re.compile(r"<0x([0-9A-F]{2})>")
 _BYTE_OF_LETTER = {letter: byte for byte, letter in bytes_to_unicode().items()}
-_PLAIN_TEMPLATE = "{{ messages[0].content }}"
 
 
-class HFTokenizer(Tokenizer):
+class HFTokenizer(TemplatedTokenizer):
     def __init__(self, inner: PreTrainedTokenizerBase, size: int, end_ids: Iterable[int]) -> None:
         self._inner = inner
         self._vocabulary_size = len(inner)
@@ -41,18 +39,6 @@ class HFTokenizer(Tokenizer):
     def token_bytes(self, token: int) -> bytes:
         return self._token_bytes(token)
 
-    def encode_question(self, text: str) -> list[int]:
-        messages = [Message("user", text)]
-        return self._in_own_format(messages) or self._encode_chat(messages, _PLAIN_TEMPLATE)
-
-    def encode_dialogue(self, messages: Sequence[Message]) -> list[int]:
-        tokens = self._in_own_format(messages)
-        if not tokens and messages[0].role == "system":
-            # Some templates refuse a system message.
-            system, first, *rest = messages
-            tokens = self._in_own_format([Message("user", f"{system.text}\n\n{first.text}"), *rest])
-        return tokens or super().encode_dialogue(messages)
-
     @cached_property
     def vocabulary(self) -> list[bytes]:
         # The batch goes straight to Rust, past any decoding that a tokenizer does in Python.
@@ -63,18 +49,6 @@ class HFTokenizer(Tokenizer):
             [(*self._anchor, token) for token in known], skip_special_tokens=False
         )
         return [*map(self._bytes_after_anchor, known, texts), *[b""] * (self.size - len(known))]
-
-    def _in_own_format(self, messages: Sequence[Message]) -> list[int] | None:
-        # A template is a program from the model's authors, and may fail in any way.
-        with suppress(Exception):
-            if self._template_shows_the_message:
-                return self._encode_chat(messages)
-        return None
-
-    @cached_property
-    def _template_shows_the_message(self) -> bool:
-        first, second = (self._encode_chat([Message("user", text)]) for text in "ab")
-        return first != second
 
     def _encode_chat(self, messages: Sequence[Message], template: str | None = None) -> list[int]:
         try:

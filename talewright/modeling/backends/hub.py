@@ -4,18 +4,20 @@ The download runs this file as a child process, because killing one is the only 
 transfer that has stalled or that runs in native code.
 """
 
+import glob
 import json
 import os
 import subprocess
 import sys
 import time
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 from threading import Thread
 from typing import IO, Any
 
-from huggingface_hub import errors, model_info, snapshot_download
+from huggingface_hub import errors, model_info, snapshot_download, try_to_load_from_cache
 from tqdm import tqdm
 
 from talewright.errors import ModelError
@@ -26,12 +28,18 @@ WEIGHT_PATTERNS = ("*.safetensors", "pytorch_model*.bin")
 OTHER_PATTERNS = ("*.json", "*.txt", "*.model", "*.tiktoken", "*.jinja")
 IGNORED_PATTERNS = ["*/*", "consolidated*"]
 REPORT_SECONDS = 0.1
+FILES_OFFERED = 8
 
 
 def fetch(repo: str, progress: Progress, *, with_code: bool) -> Path:
     """The model's folder in the hub's cache. A model that is already there needs no network."""
     others = [*OTHER_PATTERNS, *(["*.py"] if with_code else [])]
-    return _cached(repo, others) or _download_in_child(repo, others, progress)
+    return _cached(repo, others) or _download_in_child(_download_model, repo, others, progress)
+
+
+def fetch_files(repo: str, files: list[str], progress: Progress) -> Path:
+    """As `fetch`, for just these files."""
+    return _cached_files(repo, files) or _download_in_child(_download_files, repo, files, progress)
 
 
 def _snapshot(repo: str, patterns: list[str], **options: Any) -> Path:
@@ -50,7 +58,17 @@ def _cached(repo: str, others: list[str]) -> Path | None:
     return None
 
 
-def _download_in_child(repo: str, others: list[str], progress: Progress) -> Path:
+def _cached_files(repo: str, files: list[str]) -> Path | None:
+    with suppress(OSError, ValueError):
+        paths = [try_to_load_from_cache(repo, file) for file in files]
+        if all(isinstance(path, str) for path in paths):
+            return Path(str(paths[0])).parents[files[0].count("/")]
+    return None
+
+
+def _download_in_child(
+    download: Callable[[str, list[str]], Path], repo: str, wanted: list[str], progress: Progress
+) -> Path:
     report: dict[str, Any] = {}
 
     def follow(lines: IO[str]) -> None:
@@ -60,7 +78,7 @@ def _download_in_child(repo: str, others: list[str], progress: Progress) -> Path
     with (
         ThreadPoolExecutor(1) as pool,
         subprocess.Popen(
-            [sys.executable, "-m", __name__, repo, *others],
+            [sys.executable, "-m", __name__, download.__name__, repo, *wanted],
             # The child finds this package wherever the parent did, installed or not.
             env={**os.environ, "PYTHONPATH": os.pathsep.join(sys.path), "PYTHONSAFEPATH": "1"},
             stdin=subprocess.PIPE,
@@ -84,14 +102,34 @@ def _download_in_child(repo: str, others: list[str], progress: Progress) -> Path
     return Path(report["folder"])
 
 
-def _download(repo: str, others: list[str]) -> Path:
+def _list_files(repo: str) -> list[str]:
     # Unlike `list_repo_files`, this fails at once where there is no network.
-    names = [file.rfilename for file in model_info(repo).siblings or []]
+    return [file.rfilename for file in model_info(repo).siblings or []]
+
+
+def _download_model(repo: str, others: list[str]) -> Path:
+    names = _list_files(repo)
     files = [Path(name) for name in names if "/" not in name]
     for weights in WEIGHT_PATTERNS:
         if any(file.match(weights) for file in files):
             return _snapshot(repo, [weights, *others], tqdm_class=_ReportingBar)
-    raise ModelError(f"{repo} holds no weights for transformers. Choose another with --model.")
+    advice = _offer_gguf(repo, names)
+    raise ModelError(f"{repo} holds no weights for transformers. {advice}")
+
+
+def _download_files(repo: str, files: list[str]) -> Path:
+    names = _list_files(repo)
+    if missing := [file for file in files if file not in names]:
+        raise ModelError(f"{repo} has no file {missing[0]}. {_offer_gguf(repo, names)}")
+    patterns = [glob.escape(file) for file in files]
+    return Path(str(snapshot_download(repo, allow_patterns=patterns, tqdm_class=_ReportingBar)))
+
+
+def _offer_gguf(repo: str, names: list[str]) -> str:
+    offered = [name for name in names if name.endswith(".gguf")][:FILES_OFFERED]
+    if not offered:
+        return "Choose another with --model."
+    return f"Give --model {repo}/ and then one of its GGUF files, such as {', '.join(offered)}."
 
 
 def _explain(repo: str, error: Exception) -> str:
@@ -135,7 +173,9 @@ def _exit_with_parent() -> None:
 
 if __name__ == "__main__":
     Thread(target=_exit_with_parent, daemon=True).start()
+    job, repo_id, *arguments = sys.argv[1:]
+    downloads = {download.__name__: download for download in (_download_model, _download_files)}
     try:
-        _report(folder=str(_download(sys.argv[1], sys.argv[2:])))
+        _report(folder=str(downloads[job](repo_id, arguments)))
     except Exception as failure:
-        _report(error=_explain(sys.argv[1], failure))
+        _report(error=_explain(repo_id, failure))

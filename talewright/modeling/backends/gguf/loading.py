@@ -1,0 +1,138 @@
+"""Opening a GGUF file, and saying what is wrong with one that will not open."""
+
+from pathlib import Path
+
+import llama_cpp as llama
+import psutil
+
+from talewright.errors import ModelError, OutOfMemoryError
+from talewright.modeling.backends.gguf.context import Context
+from talewright.modeling.backends.gguf.model import GGUFModel
+from talewright.modeling.backends.gguf.native import ModelFile, NativeError
+from talewright.modeling.backends.gguf.tokenizer import GGUFTokenizer
+from talewright.modeling.model import Progress
+from talewright.modeling.options import LoadOptions
+
+_ALL_LAYERS = -1
+_HEADER_BYTES = 1 << 16
+# Mean, first token, last token and rank.
+_POOLINGS = ("1", "2", "3", "4")
+_MEMORY_ADVICE = "Close other programs, lower --gpu-layers, or choose a smaller file with --model."
+
+
+def load_model(
+    name: str, path: Path, options: LoadOptions, progress: Progress, threads: int | None
+) -> GGUFModel:
+    layers = _gpu_layers(options.gpu_layers)
+    header = _read_header(name, path)
+    progress("Loading", 0.0)
+    try:
+        outline = ModelFile(path, vocab_only=True)
+        _require_writer(name, outline)
+        if not layers:
+            _require_memory(name, llama.llama_model_size(outline.pointer))
+        tokenizer = GGUFTokenizer(outline)
+        # This reads every token once, which the first turn should not have to wait for.
+        _ = tokenizer.bracket_ids
+        file = _load_weights(path, layers, progress)
+        try:
+            cores = threads or psutil.cpu_count(logical=False) or 1
+            context = Context(file, kv_cache=options.kv_cache, threads=cores, on_gpu=bool(layers))
+        except NativeError:
+            file.close()
+            raise
+    except NativeError as error:
+        raise _explain(name, header, options, error) from error
+    return GGUFModel(name, file, context, tokenizer, _method(file, options))
+
+
+def _gpu_layers(wanted: int | None) -> int:
+    if llama.llama_supports_gpu_offload():
+        return _ALL_LAYERS if wanted is None else wanted
+    if wanted:
+        raise ModelError(
+            "llama.cpp finds no GPU, or was built without support for it. Leave out --gpu-layers, "
+            "or build it again, for NVIDIA with "
+            "`CMAKE_ARGS=-DGGML_CUDA=on python3 run.py --install-gguf`."
+        )
+    return 0
+
+
+def _read_header(name: str, path: Path) -> bytes:
+    try:
+        with path.open("rb") as file:
+            header = file.read(_HEADER_BYTES)
+    except OSError as error:
+        raise ModelError(f"{name} could not be read: {error.strerror}.") from error
+    if not header.startswith(b"GGUF"):
+        raise ModelError(f"{name} is not a GGUF file, despite its name. Download it again.")
+    return header
+
+
+def _require_writer(name: str, outline: ModelFile) -> None:
+    model = outline.pointer
+    if (
+        llama.llama_model_has_encoder(model)
+        or llama.llama_model_is_diffusion(model)
+        or llama.llama_vocab_type(llama.llama_model_get_vocab(model)) == llama.LLAMA_VOCAB_TYPE_NONE
+        or outline.metadata("{}.attention.causal") == "false"
+        or outline.metadata("{}.pooling_type") in _POOLINGS
+    ):
+        raise ModelError(
+            f"{name} cannot continue a text: it is made for embeddings or another task. "
+            "Choose a causal language model with --model."
+        )
+
+
+def _require_memory(name: str, needed_bytes: int) -> None:
+    # Checked beforehand, because a system that runs out of memory kills the server unasked.
+    free_bytes = psutil.virtual_memory().available
+    if needed_bytes > free_bytes:
+        raise OutOfMemoryError(
+            f"{name} needs {needed_bytes / 1e9:,.1f} GB of memory, and {free_bytes / 1e9:,.1f} GB "
+            "are free. Close other programs, or choose a smaller file with --model."
+        )
+
+
+def _load_weights(path: Path, layers: int, progress: Progress) -> ModelFile:
+    # An exception cannot pass through C, so it waits here.
+    raised: list[BaseException] = []
+
+    def go_on(fraction: float, _: object) -> bool:
+        try:
+            progress("Loading", fraction)
+        except BaseException as error:
+            raised.append(error)
+        return not raised
+
+    callback = llama.llama_progress_callback(go_on)
+    try:
+        return ModelFile(path, n_gpu_layers=layers, progress_callback=callback)
+    finally:
+        if raised:
+            raise raised[0]
+
+
+def _method(file: ModelFile, options: LoadOptions) -> str:
+    weights = llama.llama_ftype_name(llama.llama_model_ftype(file.pointer)).decode()
+    parts = ["llama.cpp", weights.removeprefix("(guessed) ")]
+    if options.kv_cache != "f16":
+        parts.append(f"{options.kv_cache} cache")
+    if options.gpu_layers:
+        parts.append(f"up to {options.gpu_layers} layers on the GPU")
+    return ", ".join(parts)
+
+
+def _explain(name: str, header: bytes, options: LoadOptions, error: NativeError) -> ModelError:
+    cause = str(error).removeprefix("error loading model: ")
+    if error.lacks_memory:
+        return OutOfMemoryError(f"There is not enough memory for {name}. {_MEMORY_ADVICE}")
+    if b"adapter.type" in header:
+        return ModelError(f"{name} is a LoRA. Load the model that it was made for, and apply it.")
+    if "unknown model architecture" in cause:
+        advice = "Choose another model, or see whether a newer Talewright knows it."
+    elif "cache" in cause and options.kv_cache != "f16":
+        advice = "Leave out --kv-cache."
+    else:
+        advice = "The file may be incomplete or damaged: download it again."
+    return ModelError(f"{name} could not be loaded: {cause}. {advice}")

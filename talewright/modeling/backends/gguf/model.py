@@ -1,0 +1,128 @@
+"""A GGUF file behind `InferenceModel`."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+import llama_cpp as llama
+import numpy as np
+from numpy.typing import NDArray
+
+from talewright.errors import ModelError, OutOfMemoryError
+from talewright.modeling.backends.gguf.adapters import Loaded, free_adapters, load_adapters
+from talewright.modeling.backends.gguf.context import BATCH_OUTPUTS, BATCH_TOKENS, Context
+from talewright.modeling.backends.gguf.native import ModelFile, NativeError
+from talewright.modeling.backends.gguf.tracks import MEMORY_ADVICE, Track, Tracks
+from talewright.modeling.model import Adapter, InferenceModel, Logits, Slot
+from talewright.modeling.tokenizer import Tokenizer
+
+
+class GGUFModel(InferenceModel[Track]):
+    def __init__(
+        self, name: str, file: ModelFile, context: Context, tokenizer: Tokenizer, method: str
+    ) -> None:
+        self.name, self.tokenizer, self.method = name, tokenizer, method
+        self.device = "gpu" if context.on_gpu else "cpu"
+        self.piece_tokens = BATCH_TOKENS if context.on_gpu else 256
+        self.max_window = llama.llama_model_n_ctx_train(file.pointer) or None
+        self.can_resume = context.can_cut
+        self.can_shift = context.can_move and _has_plain_rotation(file)
+        self._file, self._context = file, context
+        self._tracks = Tracks(context)
+        self._adapters: Loaded = []
+
+    def evaluate(self, slots: Sequence[Slot[Track]], tokens: Sequence[list[int]]) -> Logits:
+        length = len(tokens[0])
+        together = max(1, min(BATCH_TOKENS // length, self._context.sequence_count))
+        if len(slots) > together:
+            groups = (slice(at, at + together) for at in range(0, len(slots), together))
+            return np.concatenate([self.evaluate(slots[group], tokens[group]) for group in groups])
+        with self._extending(slots, tokens) as tracks:
+            for at in range(0, length, BATCH_TOKENS):
+                pieces = [added[at : at + BATCH_TOKENS] for added in tokens]
+                self._tracks.read(tracks, pieces, outputs=at + BATCH_TOKENS >= length)
+            return self._context.logits(len(slots))
+
+    def evaluate_each(self, slot: Slot[Track], tokens: list[int]) -> Logits:
+        with self._extending([slot], [tokens]) as [track]:
+            batches = self._read_each(track, tokens)
+            return np.concatenate([self._context.logits(rows) for rows in batches])
+
+    def fork(self, slot: Slot[Track], length: int) -> Slot[Track]:
+        self._require_open()
+        if length < len(slot.tokens) and not self.can_resume:
+            return Slot()
+        return self._tracks.fork(slot, length)
+
+    def shift(self, slot: Slot[Track], start: int, end: int, onto: Slot[Track]) -> Slot[Track]:
+        with self._explaining():
+            return self._tracks.shift(slot, start, end, onto)
+
+    def embed(self, tokens: list[int]) -> NDArray[np.float32]:
+        context, slot = self._context, Slot[Track]()
+        with self._extending([slot], [tokens]) as [track], context.keeping_hidden_states():
+            sums = [context.hidden_states(rows).sum(0) for rows in self._read_each(track, tokens)]
+        total: NDArray[np.float32] = np.sum(sums, axis=0)
+        return total / np.float32(np.linalg.norm(total))
+
+    def set_adapters(self, adapters: Sequence[Adapter]) -> None:
+        self._require_open()
+        earlier, self._adapters = self._adapters, load_adapters(self.name, self._file, adapters)
+        self._context.apply(self._adapters)
+        self._tracks.forget_all()
+        free_adapters(earlier)
+
+    def close(self) -> None:
+        self._context.close()
+        self._file.close()
+
+    def _read_each(self, track: Track, tokens: list[int]) -> Iterator[int]:
+        """Read with an output for every token, and yield the number in each batch."""
+        for at in range(0, len(tokens), BATCH_OUTPUTS):
+            piece = tokens[at : at + BATCH_OUTPUTS]
+            self._tracks.read([track], [piece], outputs=len(piece))
+            yield len(piece)
+
+    @contextmanager
+    def _extending(
+        self, slots: Sequence[Slot[Track]], tokens: Sequence[list[int]]
+    ) -> Iterator[list[Track]]:
+        """The tracks of the slots, level with them, to which the caller adds `tokens`."""
+        longest = max(len(slot.tokens) for slot in slots) + len(tokens[0])
+        if self.max_window and longest > self.max_window:
+            raise ModelError(
+                f"{self.name} reads at most {self.max_window:,} tokens, and this text has "
+                f"{longest:,}. Shorten it."
+            )
+        with self._explaining():
+            yield self._tracks.level(slots)
+        for slot, added in zip(slots, tokens, strict=True):
+            slot.tokens += added
+
+    @contextmanager
+    def _explaining(self) -> Iterator[None]:
+        self._require_open()
+        try:
+            yield
+        except (NativeError, MemoryError) as error:
+            # There is no telling what llama.cpp has kept.
+            if self._context.is_open:
+                self._tracks.forget_all()
+            if isinstance(error, MemoryError) or error.lacks_memory:
+                raise OutOfMemoryError(f"{self.name} ran out of memory. {MEMORY_ADVICE}") from error
+            raise ModelError(f"llama.cpp could not run {self.name}: {error}.") from error
+
+    def _require_open(self) -> None:
+        if not self._context.is_open:
+            raise ModelError(f"{self.name} is no longer loaded. Load it again.")
+
+
+def _has_plain_rotation(file: ModelFile) -> bool:
+    """Whether a position is a rotation of the keys and no more.
+
+    YaRN and LongRoPE scale them too, which llama.cpp does again to every cell at each shift.
+    """
+    return (
+        llama.llama_model_rope_type(file.pointer) != llama.LLAMA_ROPE_TYPE_NONE
+        and file.metadata("{}.rope.scaling.type") in (None, "none", "linear")
+        and float(file.metadata("{}.rope.scaling.attn_factor") or 1) == 1
+    )

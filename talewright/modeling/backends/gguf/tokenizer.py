@@ -1,0 +1,84 @@
+"""The vocabulary and the chat template of a GGUF file."""
+
+import re
+from collections.abc import Sequence
+from ctypes import create_string_buffer
+from itertools import groupby
+
+import llama_cpp as llama
+
+from talewright.modeling.backends.gguf.chat_template import render
+from talewright.modeling.backends.gguf.native import ModelFile
+from talewright.modeling.tokenizer import Message, TemplatedTokenizer
+
+# A noncharacter. It pulls apart the markers that were typed, while the template adds its own.
+_WEDGE = "\ufdd0"
+
+
+class GGUFTokenizer(TemplatedTokenizer):
+    def __init__(self, file: ModelFile) -> None:
+        """`file` is its own, with no weights: any thread may count tokens as the model closes."""
+        self._file = file
+        self._inner = inner = llama.llama_model_get_vocab(file.pointer)
+        self.size = llama.llama_vocab_n_tokens(inner)
+        self.vocabulary = self._spell_all()
+        ids = range(self.size)
+        self.end_ids = frozenset(token for token in ids if llama.llama_vocab_is_eog(inner, token))
+        marker_kinds = llama.LLAMA_TOKEN_ATTR_CONTROL | llama.LLAMA_TOKEN_ATTR_UNKNOWN
+        self.control_tokens = {
+            token: self.decode([token])
+            for token in ids
+            if llama.llama_vocab_get_attr(inner, token) & marker_kinds
+        }
+        start, end = llama.llama_vocab_bos(inner), llama.llama_vocab_eos(inner)
+        self.wants_start = start in ids and llama.llama_vocab_get_add_bos(inner)
+        self.start_id = next(token for token in (start, end, 0) if token in ids)
+        self._named_markers = {
+            name: self.decode([token])
+            for name, token in {"bos_token": start, "eos_token": end}.items()
+            if token in ids
+        }
+        markers = sorted(filter(None, self.control_tokens.values()), key=len, reverse=True)
+        self._marker = re.compile(f"({'|'.join(map(re.escape, markers)) or '(?!)'})")
+        template = llama.llama_model_chat_template(file.pointer, None)
+        self._template: str = (template or b"").decode(errors="replace")
+
+    def encode(self, text: str) -> list[int]:
+        return self._encode(text, with_markers=True)
+
+    def token_bytes(self, token: int) -> bytes:
+        return self.vocabulary[token]
+
+    def _encode(self, text: str, *, with_markers: bool) -> list[int]:
+        data = text.encode(errors="replace")
+        room = len(data) + 1
+        while True:
+            tokens = (llama.llama_token * room)()
+            count = llama.llama_tokenize(
+                self._inner, data, len(data), tokens, room, False, with_markers
+            )
+            if count >= 0:
+                return list(tokens[:count])
+            room = -count
+
+    def _encode_chat(self, messages: Sequence[Message], template: str | None = None) -> list[int]:
+        wedged = [Message(role, self._marker.sub(_wedged, text)) for role, text in messages]
+        chat = render(template or self._template, wedged, **self._named_markers)
+        tokens = []
+        for was_typed, parts in groupby(self._marker.split(chat), lambda part: _WEDGE in part):
+            tokens += self._encode("".join(parts).replace(_WEDGE, ""), with_markers=not was_typed)
+        return self.with_start(tokens)
+
+    def _spell_all(self) -> list[bytes]:
+        spellings, piece = [], create_string_buffer(64)
+        for token in range(self.size):
+            while (
+                length := llama.llama_token_to_piece(self._inner, token, piece, len(piece), 0, True)
+            ) < 0:
+                piece = create_string_buffer(-length)
+            spellings.append(piece.raw[:length])
+        return spellings
+
+
+def _wedged(marker: re.Match[str]) -> str:
+    return marker[0][0] + _WEDGE + marker[0][1:]
