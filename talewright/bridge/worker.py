@@ -116,7 +116,10 @@ class _Worker:
         except ValueError:
             return False, b"kobold.decode takes a token id, or an array of them"
         vocabulary = self._vocabulary
-        text = b"".join(vocabulary[one] for one in ids if 0 <= one < len(vocabulary))
+        if max(ids, default=0) >= len(vocabulary):
+            self._connection.send(("basics.decode", [ids]))
+            return True, self._connection.recv()[1].encode()
+        text = b"".join(vocabulary[one] for one in ids if one >= 0)
         return True, text.decode(errors="replace").encode()
 
     def _read_row(self, row: int) -> Answer:

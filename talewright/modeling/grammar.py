@@ -27,6 +27,7 @@ class GrammarError(TalewrightError):
 class Grammar:
     """A compiled schema. Any number of generations with the same tokenizer can share it."""
 
+    schema: Mapping[str, Any]
     _start: LLMatcher
     _tokens: list[bytes]
     _spelling: Spelling
@@ -50,7 +51,7 @@ class Grammar:
         start.compute_bitmask()
         if start.is_error():
             raise GrammarError(f"The schema cannot be used: {_cause(start)}.")
-        return cls(start, table.tokens, table.spelling(decimal_places))
+        return cls(schema, start, table.tokens, table.spelling(decimal_places))
 
     def cursor(self) -> "Cursor":
         return Cursor(self._start, self._tokens, self._spelling)

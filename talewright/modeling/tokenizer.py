@@ -40,6 +40,10 @@ class Tokenizer(ABC):
     def token_bytes(self, token: int) -> bytes:
         """What `token` adds in the middle of a text. It may be part of a character."""
 
+    def is_token(self, token: int) -> bool:
+        """A model without logits may have ids beyond `size`."""
+        return 0 <= token < self.size
+
     def decode(self, tokens: Iterable[int]) -> str:
         return b"".join(map(self.token_bytes, tokens)).decode(errors="replace")
 

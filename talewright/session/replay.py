@@ -54,6 +54,10 @@ def describe(record: Record) -> dict[str, Any]:
 def replay(record: Record, loaded: LoadedModel, abort: Event) -> Replay:
     """From the recorded contexts, whatever has become of the story. No script runs."""
     (generation, origin), tokenizer = record, loaded.model.tokenizer
+    if not loaded.model.has_logits:
+        raise ConflictError(
+            "A model on another server cannot replay a passage. Use Retry to have it written anew."
+        )
     if generation.model != loaded.model.name:
         raise ConflictError(f"This passage was written by {generation.model}, which is not loaded.")
     settings, candidates = Settings(**origin["settings"]), generation.candidates

@@ -47,7 +47,9 @@ class Table:
             occasion=occasion,
         )
         is_same_model = record and record.generation.model == loaded.model.name
-        known = record.candidate.all_tokens if record and is_same_model else []
+        # Another server is sent text, and splits it by itself.
+        keeps_split = is_same_model and loaded.model.has_logits
+        known = record.candidate.all_tokens if record and keeps_split else []
 
         def can_heal() -> bool:
             return loaded.model.has_logits and not self.shelf.steers_tokens()

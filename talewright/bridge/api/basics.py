@@ -74,6 +74,12 @@ def encode(call: Call, text: object) -> list[int]:
     return call.scene.encode(as_text(text, "the argument of kobold.encode"))
 
 
+def decode(call: Call, ids: list[int]) -> str:
+    """For ids that are beyond the script's copy of the vocabulary."""
+    tokenizer = call.scene.tokenizer
+    return tokenizer.decode(filter(tokenizer.is_token, ids))
+
+
 def vocabulary(call: Call) -> list[bytes]:
     """Asked for once by each process that decodes."""
     with call.deadline.paused():

@@ -3,7 +3,8 @@
 from pathlib import Path
 from typing import Any
 
-from talewright.errors import ModelError
+from talewright.modeling.backends.gguf import load_gguf
+from talewright.modeling.backends.remote.address import without_secrets
 from talewright.modeling.model import InferenceModel, ModelSource, Progress
 from talewright.modeling.options import LoadOptions, kind_of
 
@@ -16,15 +17,17 @@ def find_model(
     trust_code: bool = False,
 ) -> ModelSource:
     """The source for a folder, a hub id, a GGUF file or a URL. Nothing is read until it loads."""
-    chosen = options or LoadOptions()
+    name, chosen = without_secrets(name), options or LoadOptions()
 
     def load(progress: Progress) -> InferenceModel[Any]:
         chosen.require_fit(name)
         match kind_of(name):
             case "remote":
-                raise ModelError("Remote servers are not supported.")
+                from talewright.modeling.backends.remote.model import connect
+
+                return connect(name, chosen, progress)
             case "gguf":
-                raise ModelError("GGUF files are not supported.")
+                return load_gguf(name, chosen, progress, threads)
             case "pytorch":
                 return _load_pytorch(name, chosen, progress, threads, trust_code)
 
@@ -42,4 +45,6 @@ def _load_pytorch(
     progress("Starting PyTorch", None)
     from talewright.modeling.backends.hf_loading import load_model
 
-    return load_model(name, folder, progress, threads=threads, trust_code=trust_code)
+    return load_model(
+        name, folder, progress, threads=threads, trust_code=trust_code, quantize=options.quantize
+    )

@@ -1,0 +1,1 @@
+"""A model behind another server's OpenAI-compatible completions endpoint."""

@@ -1,0 +1,44 @@
+"""Where the server is."""
+
+import re
+from typing import NamedTuple
+from urllib.parse import urlsplit
+
+from talewright.errors import ModelError
+from talewright.modeling.options import kind_of
+
+_VERSION = re.compile(r"/v\d")
+
+
+class Address(NamedTuple):
+    api: str
+    """What comes before `/completions` and `/models`."""
+
+    @property
+    def root(self) -> str:
+        """What comes before the routes that are not OpenAI's."""
+        return self.api.removesuffix("/v1")
+
+
+def without_secrets(name: str) -> str:
+    """A model's name, with stars where a URL could hold a password or a key."""
+    if kind_of(name) != "remote":
+        return name
+    return re.sub(r"\?.*", "?***", re.sub(r"//.*@", "//***@", name, flags=re.S), flags=re.S)
+
+
+def parse_address(url: str) -> Address:
+    if "@" in url or "?" in url:
+        raise ModelError(
+            "The address is shown and stored, so it cannot hold a user, a password or a query. "
+            "Take those out, and give the key as the API key."
+        )
+    try:
+        parts = urlsplit(url)
+        is_sound = parts.hostname and parts.port != 0 and url.isprintable() and " " not in url
+    except ValueError:
+        is_sound = False
+    if not is_sound:
+        raise ModelError(f"{url} is not an address. Write it like http://127.0.0.1:8080.")
+    path = re.sub(r"(/chat)?/completions$", "", parts.path.rstrip("/"))
+    return Address(f"{parts.scheme}://{parts.netloc}{path}{'' if _VERSION.search(path) else '/v1'}")

@@ -1,0 +1,156 @@
+"""HTTP to the server.
+
+Requests are tasks on an event loop of their own. Unlike a thread that waits on a socket, a task
+can be cancelled at any point, and that closes its connection.
+"""
+
+import asyncio
+import re
+from collections.abc import AsyncIterator, Callable, Coroutine
+from concurrent.futures import Future, wait
+from contextlib import asynccontextmanager
+from threading import Thread
+from typing import Any, TypeVar
+
+import httpx2
+from pydantic import BaseModel, ValidationError
+
+from talewright.errors import ModelError
+from talewright.modeling.backends.remote.address import Address
+from talewright.modeling.backends.remote.failures import RefusedError, refusal
+from talewright.modeling.backends.remote.shapes import Completion
+from talewright.modeling.options import LoadOptions
+
+MAX_ANSWER_BYTES = 16 << 20
+POLL_SECONDS = 0.02
+# Shorter than the five seconds after which servers drop an idle connection.
+KEEP_ALIVE_SECONDS = 2
+
+Shape = TypeVar("Shape", bound=BaseModel)
+Json = dict[str, Any]
+
+
+class Connection:
+    def __init__(self, address: Address, options: LoadOptions) -> None:
+        self.address = address
+        self.timeout = options.timeout
+        self._key = options.api_key.get_secret_value().strip() if options.api_key else None
+        if self._key and not re.fullmatch("[!-~]+", self._key):
+            raise ModelError("The API key holds a space or an unusual character. Copy it again.")
+        self._client = httpx2.AsyncClient(
+            headers={"Accept-Encoding": "identity"}
+            | ({"Authorization": f"Bearer {self._key}"} if self._key else {}),
+            timeout=None,
+            follow_redirects=False,
+            limits=httpx2.Limits(keepalive_expiry=KEEP_ALIVE_SECONDS),
+            # Over plain HTTP, a proxy would read the key and the story.
+            trust_env=address.api.startswith("https:"),
+        )
+        self._loop = asyncio.new_event_loop()
+        self._thread = Thread(target=self._loop.run_forever, name="remote", daemon=True)
+        self._thread.start()
+
+    def start(self, task: Coroutine[Any, Any, Any]) -> Future[Any]:
+        if self._loop.is_closed():
+            task.close()
+            raise ModelError("The model has been unloaded.")
+        return asyncio.run_coroutine_threadsafe(task, self._loop)
+
+    def fetch(
+        self,
+        url: str,
+        shape: type[Shape],
+        body: Json | None = None,
+        *,
+        seconds: float | None = None,
+        meanwhile: Callable[[], None] = lambda: None,
+    ) -> Shape:
+        """A POST if there is a `body`. `meanwhile` may raise, to give it up."""
+        future = self.start(self._fetch(url, body, min(self.timeout, seconds or self.timeout)))
+        try:
+            while not wait([future], POLL_SECONDS).done:
+                meanwhile()
+            return self._parsed(future.result(), shape)
+        finally:
+            future.cancel()
+
+    async def complete(self, body: Json, hear: Callable[[Completion], None]) -> bool:
+        """Pass on each event of a streamed completion. True if the server said that it was done."""
+        async with self._request(f"{self.address.api}/completions", body) as response:
+            async for event in httpx2.EventSource(response):
+                if event.data.strip() == "[DONE]":
+                    return True
+                if event.event == "error":
+                    raise refusal(self.address.root, None, event.data, self._key)
+                if event.data:
+                    completion = self._parsed(event.data, Completion)
+                    if completion.error:
+                        raise refusal(self.address.root, None, event.data, self._key)
+                    hear(completion)
+        return False
+
+    def failure(self, what: str) -> ModelError:
+        return ModelError(f"The server at {self.address.root} {what}")
+
+    def silence(self, seconds: float) -> ModelError:
+        return self.failure(
+            f"sent nothing for {seconds:g} seconds. Try again, or give it a longer timeout."
+        )
+
+    def broken_off(self) -> ModelError:
+        return self.failure("broke off its reply. See that it is running, and try again.")
+
+    def nonsense(self) -> RefusedError:
+        what = "does not answer as an OpenAI-compatible server does. Check the address."
+        return RefusedError(str(self.failure(what)), None)
+
+    def close(self) -> None:
+        if not self._loop.is_closed():
+            self.start(self._wind_up()).result()
+            self._loop.call_soon_threadsafe(self._loop.stop)
+            self._thread.join()
+            self._loop.close()
+
+    async def _wind_up(self) -> None:
+        others = asyncio.all_tasks() - {asyncio.current_task()}
+        for task in others:
+            task.cancel()
+        await asyncio.gather(*others, return_exceptions=True)
+        await self._client.aclose()
+
+    async def _fetch(self, url: str, body: Json | None, seconds: float) -> bytes:
+        try:
+            async with asyncio.timeout(seconds), self._request(url, body) as response:
+                return await self._read(response)
+        except TimeoutError:
+            raise self.silence(seconds) from None
+
+    @asynccontextmanager
+    async def _request(self, url: str, body: Json | None) -> AsyncIterator[httpx2.Response]:
+        try:
+            async with self._client.stream("POST" if body else "GET", url, json=body) as response:
+                if not response.is_success:
+                    text = (await self._read(response)).decode(errors="replace")
+                    raise refusal(self.address.root, response.status_code, text, self._key)
+                yield response
+        except (httpx2.ConnectError, httpx2.ProxyError, httpx2.InvalidURL) as error:
+            advice = "See that it is running, and that the address is right."
+            raise self.failure(f"cannot be reached ({error}). {advice}") from None
+        except (httpx2.SSEError, httpx2.DecodingError):
+            raise self.nonsense() from None
+        except httpx2.HTTPError:
+            raise self.broken_off() from None
+
+    async def _read(self, response: httpx2.Response) -> bytes:
+        body = bytearray()
+        async for part in response.aiter_bytes():
+            body += part
+            if len(body) > MAX_ANSWER_BYTES:
+                raise self.nonsense()
+        return bytes(body)
+
+    def _parsed(self, text: str | bytes, shape: type[Shape]) -> Shape:
+        try:
+            return shape.model_validate_json(text)
+        except ValidationError:
+            raise self.nonsense() from None

@@ -1,0 +1,61 @@
+"""What went wrong with the server, in words for a writer."""
+
+import json
+import re
+
+from talewright.errors import ModelError
+
+MAX_QUOTED_CHARS = 300
+
+_OVERFLOW = re.compile(r"context (size|length|window)|maximum (model|context)", re.I)
+
+
+class RefusedError(ModelError):
+    """The server is there, and has said no."""
+
+    def __init__(self, message: str, status: int | None) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+class WindowExceededError(RefusedError):
+    """The prompt and the reply do not fit the server's context."""
+
+
+def refusal(server: str, status: int | None, body: str, key: str | None) -> RefusedError:
+    """`status` is None for an error that came in the middle of a stream."""
+    reason = _reason_in(body)
+    reason = (reason.replace(key, "***") if key else reason)[:MAX_QUOTED_CHARS]
+    quoted = f' It says: "{reason}"' if reason else ""
+    match status:
+        case 401 | 403:
+            # Not quoted, since some servers repeat a part of the key.
+            problem = "refused the API key. Check it" if key else "wants an API key. Give it one"
+            message = f"{problem}, and load the model again."
+        case int() if 300 <= status < 400:
+            message = "redirects to another address. Give that address as the model."
+        case 404 | 405:
+            message = f"has no such route or model ({status}). Check the address.{quoted}"
+        case 429 | 503:
+            message = f"is busy or still loading ({status}). Try again in a moment.{quoted}"
+        case _ if _OVERFLOW.search(reason):
+            advice = "Lower the context length (max_context_length)."
+            return WindowExceededError(
+                f"The server at {server} has no room for this much text. {advice}{quoted}", status
+            )
+        case None:
+            message = f"failed in the middle of its reply. See its log.{quoted}"
+        case _:
+            message = f"refused the request ({status}).{quoted}"
+    return RefusedError(f"The server at {server} {message}", status)
+
+
+def _reason_in(body: str) -> str:
+    """Each server nests its message in its own way. A page of HTML has none."""
+    try:
+        found = json.loads(body)
+    except (ValueError, RecursionError):
+        found = "" if body.lstrip().startswith("<") else body
+    while isinstance(found, dict):
+        found = found.get("error") or found.get("message") or found.get("detail") or ""
+    return " ".join(str(found).split()).encode(errors="replace").decode()

@@ -1,0 +1,56 @@
+"""The parts of a server's answers that we read. Any other field is ignored."""
+
+from typing import Annotated, Any
+
+from pydantic import AliasChoices, AliasPath, BaseModel, Field
+
+Count = Annotated[int, Field(ge=0, lt=2**31)]
+
+
+class ListedModel(BaseModel):
+    id: str = Field(max_length=1000)
+    owned_by: str | None = None
+    window: Count | None = Field(
+        None, validation_alias=AliasChoices("max_model_len", "context_length")
+    )
+
+
+class ModelList(BaseModel):
+    data: list[ListedModel]
+
+
+class Properties(BaseModel):
+    """llama.cpp's. Its window is that of one slot."""
+
+    window: Count = Field(validation_alias=AliasPath("default_generation_settings", "n_ctx"))
+
+
+class Tokens(BaseModel):
+    tokens: list[int]
+
+
+class Prompt(BaseModel):
+    text: str = Field(validation_alias=AliasChoices("prompt", "text"))
+
+
+class Choice(BaseModel):
+    text: str | None = None
+    finish_reason: str | None = None
+
+
+class Completion(BaseModel):
+    """A whole one, or one event of a stream."""
+
+    choices: list[Choice] | None = None
+    error: Any = None
+    prompt_tokens: Count | None = Field(None, validation_alias=AliasPath("usage", "prompt_tokens"))
+    cached_tokens: Count | None = Field(
+        None, validation_alias=AliasPath("usage", "prompt_tokens_details", "cached_tokens")
+    )
+    read_tokens: Count | None = Field(None, validation_alias=AliasPath("timings", "prompt_n"))
+
+    @property
+    def evaluated_tokens(self) -> int | None:
+        if self.read_tokens is None and self.prompt_tokens is not None:
+            return max(0, self.prompt_tokens - (self.cached_tokens or 0))
+        return self.read_tokens

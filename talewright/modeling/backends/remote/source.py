@@ -1,0 +1,158 @@
+"""The tokens of one generation, from a stream for each candidate."""
+
+import json
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from threading import Event
+
+from talewright.modeling.backends.remote.connection import POLL_SECONDS, Json
+from talewright.modeling.backends.remote.dialects import Dialect
+from talewright.modeling.backends.remote.failures import WindowExceededError
+from talewright.modeling.backends.remote.stream import Stream
+from talewright.modeling.backends.remote.tokenizer import StandInTokenizer
+from talewright.modeling.gen_state import FinishReason, GenState, SequenceState
+from talewright.modeling.grammar import Grammar, GrammarError
+from talewright.modeling.remote import TokenSource
+
+_NEVER = -100
+
+
+@dataclass
+class _Open:
+    """A stream, and what its next token follows."""
+
+    stream: Stream
+    context: list[int]
+    tokens: list[int]
+    sampling: Json
+    is_for_one_token: bool
+
+
+class StreamSource(TokenSource):
+    def __init__(
+        self, state: GenState, dialect: Dialect, tokenizer: StandInTokenizer, brackets: list[int]
+    ) -> None:
+        """`brackets` are the server's ids for those that the settings can ban."""
+        self._state = state
+        self._dialect = dialect
+        self._tokenizer = tokenizer
+        self._banned = brackets if tokenizer.bracket_ids <= state.banned else []
+        self._open: dict[SequenceState, _Open] = {}
+        self._news = Event()
+        for sequence in state.sequences:
+            # The server keeps to the grammar, and its answer is checked at the end.
+            sequence.cursor = None
+
+    def prepare(self) -> bool:
+        """Waits until any of the streams has something, since the server may queue the others."""
+        state, connection = self._state, self._dialect.connection
+        if state.abort.is_set():
+            return False
+        wanted = state.active[:1] if self._dialect.in_turn else state.active
+        sampling = self._dialect.sampling(state.sampling, state.window)
+        for sequence, one in list(self._open.items()):
+            is_current = (one.context, one.tokens) == (sequence.context, sequence.tokens)
+            if not (sequence in wanted and is_current and one.sampling == sampling):
+                self._close(sequence)
+        for sequence in wanted:
+            if sequence not in self._open:
+                self._open[sequence] = self._begin(sequence, sampling)
+
+        deadline = time.monotonic() + connection.timeout
+        while not state.abort.is_set():
+            self._news.clear()
+            if self._has_news():
+                return True
+            if time.monotonic() > deadline:
+                raise connection.silence(connection.timeout)
+            self._news.wait(POLL_SECONDS)
+        return False
+
+    def next_token(self, sequence: SequenceState) -> int | None:
+        """Also None if its stream has nothing yet."""
+        if not (one := self._open.get(sequence)):
+            return None
+        outcome = one.stream.outcome
+        if one.stream.tokens:
+            one.tokens.append(token := one.stream.tokens.popleft())
+            if one.is_for_one_token and not self._splits_character(one.tokens):
+                self._close(sequence)
+            return token
+        if isinstance(outcome, FinishReason):
+            sequence.finish_reason = outcome
+        return None
+
+    def close(self) -> None:
+        for sequence in list(self._open):
+            self._close(sequence)
+
+    def _has_news(self) -> bool:
+        """An error is raised only once the text that came before it has been taken."""
+        outcomes = {sequence: one.stream.outcome for sequence, one in self._open.items()}
+        if any(one.stream.tokens for one in self._open.values()):
+            return True
+        for sequence, outcome in outcomes.items():
+            if isinstance(outcome, Exception):
+                raise outcome
+            if outcome is FinishReason.END_TOKEN and self._state.grammar:
+                _require_fit(sequence.text, self._state.grammar)
+        return any(outcomes.values())
+
+    def _splits_character(self, tokens: list[int]) -> bool:
+        return self._tokenizer.decode(tokens).endswith("\ufffd")
+
+    def _begin(self, sequence: SequenceState, sampling: Json) -> _Open:
+        state, dialect, tokenizer = self._state, self._dialect, self._tokenizer
+        # One event can hold several tokens, so the reply so far may take more than it seems to.
+        written = tokenizer.meter.bound(sequence.text)
+        in_window = state.window - len(sequence.context) - written
+        max_tokens = max(1, min(state.room(sequence), in_window))
+        request = {
+            "model": dialect.model,
+            # Servers refuse an empty one.
+            "prompt": tokenizer.decode(sequence.context) + sequence.text or "\n",
+            "max_tokens": max_tokens,
+            "seed": int(sequence.random.integers(2**31)),
+            **sampling,
+            **dialect.streaming(),
+        }
+        if tokenizer.end_ids <= state.banned:
+            request |= dialect.never_ending(max_tokens)
+        if state.grammar:
+            request |= dialect.keeping_to(state.grammar.schema)
+        # A ban lasts for the whole request, and what a rewind rules out is for one place only.
+        rejected = [
+            id_
+            for token in sequence.rejected.get(tuple(sequence.tokens), ())
+            for id_ in dialect.tokenize(tokenizer.decode([token]))
+        ]
+        if banned := self._banned + rejected:
+            request["logit_bias"] = dict.fromkeys(map(str, banned), _NEVER)
+        stream = Stream(dialect.connection, tokenizer, request, self._news)
+        return _Open(stream, sequence.context, list(sequence.tokens), sampling, bool(rejected))
+
+    def _close(self, sequence: SequenceState) -> None:
+        one, meter = self._open.pop(sequence), self._tokenizer.meter
+        stream = one.stream
+        stream.close()
+        told = stream.evaluated_tokens
+        self._state.evaluated_tokens += len(one.context) if told is None else told
+        meter.is_server_up |= bool(one.tokens)
+        prompt = stream.request["prompt"]
+        if isinstance(stream.outcome, WindowExceededError):
+            meter.doubt(prompt)
+        elif stream.prompt_tokens:
+            meter.learn(prompt, stream.prompt_tokens)
+
+
+def _require_fit(text: str, grammar: Grammar) -> None:
+    """A server may overlook a keyword of the schema, or all of it."""
+    with suppress(ValueError, RecursionError, GrammarError):
+        cursor = grammar.cursor()
+        # Spelt again without the server's whitespace. A byte is its own id.
+        value = json.dumps(json.loads(text), ensure_ascii=False, separators=(",", ":"))
+        cursor.move_to(list(value.encode()))
+        if cursor.may_end:
+            return
+    raise GrammarError("The server's answer does not fit the schema. Try a simpler schema.")

@@ -1,0 +1,110 @@
+"""A stand-in for the server's tokenizer: as many ids to a text as the server has, but our own.
+
+The server is sent text, so only the number of the ids has to be true. An id spells out its own
+bytes, and needs no table. The exception is a long piece that the server has written as one token.
+"""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import cached_property, lru_cache
+from itertools import pairwise
+
+from talewright.modeling.backends.remote.counting import Meter
+from talewright.modeling.backends.remote.dialects import Dialect
+from talewright.modeling.backends.remote.failures import RefusedError
+from talewright.modeling.tokenizer import Message, Tokenizer
+
+MAX_SPELT_BYTES = 7
+"""With a 1 before them, they fit one of Lua's integers."""
+MAX_PIECE_BYTES = 64
+MAX_LONG_PIECES = 50_000
+DIALOGUES_REMEMBERED = 8
+
+# Ids below 256 are bytes. Those of two bytes begin at 2**16, which leaves room for the long ones.
+_START, _END, _FIRST_LONG = 256, 257, 258
+
+
+class StandInTokenizer(Tokenizer):
+    size = _FIRST_LONG
+    start_id = _START
+    wants_start = True
+    """The server may add a marker, which takes a place in its window."""
+    end_ids = frozenset({_END})
+    control_tokens = {_START: "", _END: ""}
+
+    def __init__(self, dialect: Dialect) -> None:
+        self.meter = Meter(dialect)
+        self._dialect = dialect
+        self._long_pieces: list[bytes] = []
+        self._long_ids: dict[bytes, int] = {}
+        self._render = lru_cache(DIALOGUES_REMEMBERED)(self._ask_template)
+
+    def encode(self, text: str) -> list[int]:
+        return _spelt(text, self.meter.bound(text))
+
+    def encode_piece(self, text: str) -> list[int]:
+        """One event of a stream is one token, unless it is too long to be."""
+        piece = text.encode()
+        if MAX_SPELT_BYTES < len(piece) <= MAX_PIECE_BYTES:
+            if piece not in self._long_ids and len(self._long_pieces) < MAX_LONG_PIECES:
+                self._long_ids[piece] = _FIRST_LONG + len(self._long_pieces)
+                self._long_pieces.append(piece)
+            if piece in self._long_ids:
+                return [self._long_ids[piece]]
+        return _spelt(text, 1)
+
+    def is_token(self, token: int) -> bool:
+        return 0 <= token < 2 ** (8 * MAX_SPELT_BYTES + 1)
+
+    def token_bytes(self, token: int) -> bytes:
+        if token < _START:
+            return bytes([token])
+        if 0 <= token - _FIRST_LONG < len(self._long_pieces):
+            return self._long_pieces[token - _FIRST_LONG]
+        return token.to_bytes((token.bit_length() + 7) // 8)[1:] if token >= 2**16 else b""
+
+    @cached_property
+    def count(self) -> Callable[[str], int]:
+        """Not remembered, since the estimates improve."""
+        return self.meter.estimate
+
+    def cut_context(self, tokens: list[int], max_tokens: int) -> list[int]:
+        """Our ids are spread evenly over a text and the server's are not, so it counts again."""
+        while len(tokens) > max(1, max_tokens):
+            rest = b"".join(map(self.token_bytes, super().cut_context(tokens, max_tokens)))
+            tokens = self.with_start(self.encode(rest.decode(errors="ignore")))
+        return tokens
+
+    def encode_question(self, text: str) -> list[int]:
+        return self._in_own_format([Message("user", text)]) or super().encode_question(text)
+
+    def encode_dialogue(self, messages: Sequence[Message]) -> list[int]:
+        tokens = self._in_own_format(messages)
+        if not tokens and messages[0].role == "system":
+            # Some templates refuse a system message.
+            system, first, *rest = messages
+            tokens = self._in_own_format([Message("user", f"{system.text}\n\n{first.text}"), *rest])
+        return tokens or super().encode_dialogue(messages)
+
+    def _in_own_format(self, messages: Sequence[Message]) -> list[int] | None:
+        goes_on = messages[-1].role == "assistant"
+        with suppress(RefusedError):
+            if prompt := self._render(tuple(messages[:-1] if goes_on else messages)):
+                text = prompt + (messages[-1].text if goes_on else "")
+                # However short, since an estimate would take each marker for many tokens.
+                return self.with_start(
+                    _spelt(text, self.meter.measure(text) or self.meter.bound(text))
+                )
+        return None
+
+    def _ask_template(self, messages: tuple[Message, ...]) -> str | None:
+        return self._dialect.render([{"role": role, "content": text} for role, text in messages])
+
+
+def _spelt(text: str, count: int) -> list[int]:
+    """`text` in `count` even pieces, or as near to that as their size allows."""
+    data = text.encode(errors="replace")
+    count = min(len(data), max(count, -(-len(data) // MAX_SPELT_BYTES)))
+    cuts = [0, *(len(data) * number // count for number in range(1, count + 1))]
+    pieces = (data[start:end] for start, end in pairwise(cuts))
+    return [piece[0] if len(piece) == 1 else int.from_bytes(b"\x01" + piece) for piece in pieces]
