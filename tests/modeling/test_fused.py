@@ -1,79 +1,37 @@
-"""The fused pass against transformers' own, on tiny random networks."""
+"""The fused pass against transformers' own."""
 
 import copy
+import weakref
 
 import numpy as np
+import psutil
 import pytest
 import torch
-from transformers import AutoConfig, AutoModelForCausalLM
+from transformers import AutoModelForCausalLM
 
-from talewright.modeling.backends.fused import fuse, understands
+from talewright.modeling.backends.fused import fuse, int8, understands
 from talewright.modeling.model import Slot
+from tests.modeling.tiny_llamas import (
+    STRETCHED,
+    UNDERSTOOD,
+    advance,
+    fresh_logits,
+    low_rank_updates,
+    merged,
+    read,
+    tiny,
+    tiny_network,
+)
 from tests.support.scripted import ByteTokenizer
 
-SIZES = {
-    "vocab_size": 1024,
-    "hidden_size": 64,
-    "intermediate_size": 96,
-    "num_hidden_layers": 2,
-    "num_attention_heads": 4,
-    "num_key_value_heads": 2,
-    "max_position_embeddings": 2048,
-    "initializer_range": 0.15,
-}
-STRETCHED = {"rope_theta": 1e4, "factor": 4.0, "original_max_position_embeddings": 512}
-LLAMA3 = {"rope_type": "llama3", "low_freq_factor": 1.0, "high_freq_factor": 4.0, **STRETCHED}
-UNDERSTOOD = {
-    "llama": ("llama", {}),
-    "tied": ("llama", {"tie_word_embeddings": True}),
-    "biases": ("llama", {"attention_bias": True, "mlp_bias": True}),
-    "ungrouped": ("llama", {"num_key_value_heads": 4}),
-    "linear": ("llama", {"rope_parameters": {"rope_type": "linear", "factor": 4.0}}),
-    "llama3": ("llama", {"rope_parameters": LLAMA3}),
-    "yarn": ("qwen2", {"rope_parameters": {"rope_type": "yarn", **STRETCHED}}),
-    "nemo": ("mistral", {"sliding_window": None, "head_dim": 8}),
-    "sliding": ("mistral", {"sliding_window": 6}),
-    "qwen2": ("qwen2", {}),
-    "qwen3": ("qwen3", {"head_dim": 32}),
-}
+TEXT = list(b"The mill turns slowly in the wind.")
+LONGROPE = {"rope_type": "longrope", "short_factor": [1.0] * 8, "long_factor": [2.0] * 8}
 
 
-def tiny_network(kind="llama", **settings):
-    torch.manual_seed(0)
-    config = AutoConfig.for_model(kind, **copy.deepcopy(SIZES | settings))
-    network = AutoModelForCausalLM.from_config(config).eval()
-    for weight in network.parameters():
-        if weight.ndim == 1:  # Biases start at zero and norms at one, which would hide a mix-up.
-            weight.data += 0.3 * torch.randn_like(weight)
-    return network
-
-
-def tiny(name="llama", *, int8=False, **settings):
-    """The fused model, and a copy of its network that it has never touched."""
-    kind, own = UNDERSTOOD[name]
-    network = tiny_network(kind, **own, **settings)
-    assert understands(network)
-    return fuse(name, copy.deepcopy(network), ByteTokenizer(), int8=int8), network
-
-
-def fresh_logits(network, tokens):
-    with torch.inference_mode():
-        return (
-            network(torch.tensor([tokens], device=network.device)).logits[0].float().cpu().numpy()
-        )
-
-
-def advance(model, network, slots, tokens, atol=2e-4):
-    for slot, row in zip(slots, model.evaluate(slots, tokens), strict=True):
-        expected = fresh_logits(network, slot.tokens)[-1]
-        np.testing.assert_allclose(np.asarray(row), expected, atol=atol)
-
-
-@pytest.mark.parametrize("int8", [False, True])
+@pytest.mark.parametrize(("quantised", "atol"), [(False, 2e-4), (True, 0.45)])
 @pytest.mark.parametrize("name", UNDERSTOOD)
-def test_reading_stepping_and_undoing_equal_a_fresh_read(name, int8):
-    model, network = tiny(name, int8=int8)
-    atol = 0.4 if int8 else 2e-4
+def test_reading_stepping_and_undoing_equal_a_fresh_read(name, quantised, atol):
+    model, network = tiny(name, int8=quantised)
     slot = Slot()
     for piece in (b"The mill turns slowly in the", b" wind", b".", b" "):
         advance(model, network, [slot], [list(piece)], atol)
@@ -81,3 +39,116 @@ def test_reading_stepping_and_undoing_equal_a_fresh_read(name, int8):
     for step in range(3):
         advance(model, network, slots, [[step + 10 * row] for row in range(4)], atol)
     advance(model, network, slots[1:], [[1, 2], [3, 4], [5, 6]], atol)
+    rows = model.evaluate_each(slot, [7, 8, 9])
+    np.testing.assert_allclose(rows, fresh_logits(network, slot.tokens)[-3:], atol=atol)
+
+
+@pytest.mark.parametrize(
+    ("kind", "settings"),
+    [
+        ("gemma", {}),
+        ("llama", {"hidden_act": "gelu"}),
+        ("llama", {"rope_parameters": {"rope_type": "dynamic", "factor": 2.0}}),
+        ("llama", {"rope_parameters": LONGROPE | STRETCHED}),
+        ("llama", {"rope_parameters": {"rope_type": "default", "partial_rotary_factor": 0.5}}),
+        ("llama", {"rope_interleaved": True}),
+        ("llama", {"is_causal": False}),
+        ("llama", {"sliding_window": 6}),
+        ("llama", {"never_heard_of": 1}),
+        ("qwen2", {"use_sliding_window": True, "sliding_window": 6, "max_window_layers": 1}),
+    ],
+)
+def test_what_is_not_fully_understood_is_declined(kind, settings):
+    assert not understands(tiny_network(kind, **settings))
+
+
+def test_weights_that_are_offloaded_or_wrapped_are_declined():
+    offloaded, wrapped = tiny_network(), tiny_network()
+    offloaded.model.layers[1].to("meta")
+    wrapped.lm_head = torch.nn.Sequential(wrapped.lm_head)
+    assert not understands(offloaded)
+    assert not understands(wrapped)
+
+
+@pytest.mark.parametrize(("dtype", "atol"), [(torch.bfloat16, 0.25), (torch.float16, 0.03)])
+@pytest.mark.parametrize("name", ["qwen2", "qwen3"])
+def test_half_precision_stays_close(name, dtype, atol):
+    model, network = tiny(name, dtype=dtype)
+    slot = read(model, TEXT)
+    advance(model, network, [slot, model.fork(slot, 9)], [[1], [2]], atol)
+
+
+def test_hidden_states_are_pooled_across_pieces():
+    model, network = tiny()
+    model.piece_tokens = 7
+    with torch.inference_mode():
+        mean = network.model(torch.tensor([TEXT])).last_hidden_state[0].mean(0)
+    np.testing.assert_allclose(model.embed(TEXT), mean / mean.norm(), atol=1e-5)
+
+
+@pytest.mark.parametrize(("quantised", "atol"), [(False, 2e-4), (True, 0.3)])
+def test_adapters_act_as_if_merged_and_leave_no_trace(quantised, atol):
+    model, network = tiny("biases", int8=quantised)
+    before, updates = model.evaluate([Slot()], [TEXT]), low_rank_updates(network)
+    model._apply(updates)
+    slot = Slot()
+    advance(model, merged(network, updates), [slot], [TEXT], atol)
+    advance(model, merged(network, updates), [slot], [[1]], atol)
+    assert np.abs(model.evaluate([Slot()], [TEXT]) - before).max() > 1
+    model.set_adapters([])
+    np.testing.assert_array_equal(model.evaluate([Slot()], [TEXT]), before)
+
+
+def test_the_network_still_runs_on_the_same_weights():
+    model, network = tiny()
+    np.testing.assert_allclose(
+        fresh_logits(model.network, TEXT), fresh_logits(network, TEXT), atol=1e-4
+    )
+    for weight in model.network.parameters():
+        weight.data *= 1.1
+    advance(model, model.network, [Slot()], [TEXT])
+
+
+@pytest.mark.parametrize("name", ["llama", "tied"])
+def test_int8_leaves_no_float_matrix(name):
+    model, _ = tiny(name, int8=True)
+    assert model.method == "fused, int8"
+    assert all(weight.is_meta for weight in model.network.parameters() if weight.ndim == 2)
+
+
+@pytest.mark.parametrize("token_count", [1, 3, 40])
+def test_an_int8_matrix_in_several_pieces_is_within_rounding(monkeypatch, token_count):
+    monkeypatch.setattr(int8, "_SUMMED_WEIGHTS", 3 * 64 * 50)
+    monkeypatch.setattr(int8, "_WIDENED_WEIGHTS", 2 * 64 * 50)
+    torch.manual_seed(0)
+    weight, inputs = torch.rand(301, 50) - 0.5, torch.randn(token_count, 50)
+    inputs[:, 7] *= 1000  # Real activations have such outliers, which must not blur the others.
+    matrix = int8.Int8Matrix(weight.split([100, 201]))
+    rounded = matrix.rows(torch.arange(301))
+    assert 0 < (rounded - weight).abs().max() <= 0.5 / 255
+    torch.testing.assert_close(matrix.multiply(inputs), inputs @ rounded.T, atol=2e-3, rtol=0)
+
+
+@pytest.mark.skipif(not psutil.LINUX, reason="Reads the resident size of a mapping.")
+@pytest.mark.parametrize("quantised", [False, True])
+def test_weights_copied_from_a_mapped_file_do_not_stay_in_memory(tmp_path, quantised):
+    original = tiny_network(hidden_size=256, intermediate_size=8192, initializer_range=0.02)
+    original.save_pretrained(tmp_path)
+    model = fuse(
+        "", AutoModelForCausalLM.from_pretrained(tmp_path), ByteTokenizer(), int8=quantised
+    )
+    resident = sum(m.rss for m in psutil.Process().memory_maps() if str(tmp_path) in m.path)
+    assert resident < 0.5 * (tmp_path / "model.safetensors").stat().st_size
+    advance(model, original, [Slot()], [TEXT], 0.05)
+
+
+def test_closing_frees_the_weights_and_the_cells_of_slots_that_live_on():
+    network = tiny_network()
+    model = fuse("", copy.deepcopy(network), ByteTokenizer())
+    slot = read(model, TEXT)
+    weight = model.network.model.layers[0].mlp.up_proj.weight
+    held = [weakref.ref(t.untyped_storage()) for t in (weight, slot.state.pool.layers[0])]
+    del weight
+    assert all(storage() is not None for storage in held)
+    model.close()
+    assert all(storage() is None for storage in held)

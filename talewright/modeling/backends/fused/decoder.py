@@ -3,7 +3,7 @@
 Nothing here reads a tensor's values on the host, so that a CUDA graph can record all of it.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import torch
@@ -11,7 +11,8 @@ from torch import Tensor
 from torch.nn.functional import rms_norm, scaled_dot_product_attention, silu
 from transformers import PreTrainedModel
 
-from talewright.modeling.backends.fused.linear import Int8Matrix, Projection
+from talewright.modeling.backends.fused.pages import trim_heap
+from talewright.modeling.backends.fused.projection import Projection, quantise
 from talewright.modeling.backends.fused.rotary import Rotary, Rotation
 from talewright.modeling.backends.lora import LowRank
 
@@ -46,14 +47,19 @@ class _Layer:
         self._key_heads = network.config.num_key_value_heads
         self._attention_norm = _Norm(layer.input_layernorm, dtype)
         self._mlp_norm = _Norm(layer.post_attention_layernorm, dtype)
+        parts = {
+            "q_norm": slice(self._heads),
+            "k_norm": slice(self._heads, self._heads + self._key_heads),
+        }
         self._head_norms = [
-            _Norm(getattr(layer.self_attn, name), dtype)
-            for name in ("q_norm", "k_norm")
+            (_Norm(getattr(layer.self_attn, name), dtype), part)
+            for name, part in parts.items()
             if hasattr(layer.self_attn, name)
         ]
         self._qkv, self._out = join("self_attn", "q", "k", "v"), join("self_attn", "o")
         self._gate_up, self._down = join("mlp", "gate", "up"), join("mlp", "down")
         self.projections = [self._qkv, self._out, self._gate_up, self._down]
+        trim_heap()
 
     def attend(
         self, hidden: Tensor, rotation: Rotation, cache: Tensor, cells: Tensor, mask: Tensor
@@ -61,9 +67,8 @@ class _Layer:
         count, heads, key_heads = len(hidden), self._heads, self._key_heads
         head_size = cache.shape[-1]
         qkv = self._qkv(self._attention_norm(hidden)).view(count, -1, head_size)
-        if self._head_norms:
-            for norm, part in zip(self._head_norms, qkv.split([heads, key_heads, key_heads], 1)):
-                part.copy_(norm(part))
+        for norm, part in self._head_norms:
+            qkv[:, part] = norm(qkv[:, part])
         rotation.apply_(qkv[:, : heads + key_heads])
         cache.index_copy_(1, cells, qkv[:, heads:].transpose(0, 1))
         keys, values = cache[None, :, : mask.shape[1]].chunk(2, 1)
@@ -91,11 +96,16 @@ class Decoder:
         self._layers = [_Layer(network, index, int8) for index in range(self.layer_count)]
         self._norm = _Norm(body.norm, self.dtype)
         tied = network.lm_head.weight is body.embed_tokens.weight
-        self.head = Projection(network, ["lm_head"], int8)
-        self._embed = body.embed_tokens
+        self._head = Projection(network, ["lm_head"], int8)
+        self._embed: Callable[[Tensor], Tensor] = body.embed_tokens
         if int8:
-            self._embed = (self.head.matrix if tied else Int8Matrix([body.embed_tokens])).rows
+            self._embed = (self._head.matrix if tied else quantise([body.embed_tokens])).rows
             body.embed_tokens.weight = network.lm_head.weight
+            trim_heap()
+
+    def logits(self, step: Step, caches: Sequence[Tensor], wanted: slice = slice(None)) -> Tensor:
+        """After the `wanted` ones of the step's tokens."""
+        return self._head(self.read(step, caches)[wanted])
 
     def read(self, step: Step, caches: Sequence[Tensor]) -> Tensor:
         """Write the step's keys and values, and return its last hidden states: [tokens, size]."""
@@ -116,7 +126,7 @@ class Decoder:
             name: LowRank(*(matrix.to(self.device, self.dtype) for matrix in update))
             for name, update in updates.items()
         }
-        self.head.adapt(moved)
+        self._head.adapt(moved)
         for layer in self._layers:
             for projection in layer.projections:
                 projection.adapt(moved)

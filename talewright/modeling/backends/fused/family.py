@@ -37,12 +37,6 @@ def understands(network: PreTrainedModel) -> bool:
     )
 
 
-def sliding_window(network: PreTrainedModel) -> int | None:
-    """How many tokens each one attends to, itself included. Only Mistral limits every layer."""
-    config = network.config
-    return config.sliding_window if config.model_type == "mistral" else None
-
-
 def _understands_settings(settings: dict[str, Any]) -> bool:
     unknown = settings.keys() - PreTrainedConfig().to_dict().keys() - _FOLLOWED - _HARMLESS
     rope = settings["rope_parameters"]
@@ -51,6 +45,7 @@ def _understands_settings(settings: dict[str, Any]) -> bool:
         and settings["hidden_act"] == "silu"
         and rope.get("rope_type") in _ROPE_TYPES
         and rope.get("partial_rotary_factor", 1) == 1
+        and (settings["model_type"] == "mistral" or not settings.get("sliding_window"))
         and set(settings.get("layer_types") or ()) <= {"full_attention"}
     )
 
@@ -64,5 +59,5 @@ def _has_plain_weights(network: PreTrainedModel) -> bool:
     return (
         all(type(module) is torch.nn.Linear for module in projections)
         and kinds == {(torch.nn.Parameter, network.device, network.dtype)}
-        and network.device.type != "meta"
+        and network.device.type in ("cpu", "cuda")
     )

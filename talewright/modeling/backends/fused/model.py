@@ -1,6 +1,7 @@
 """The fused pass behind `InferenceModel`: from slots to the cells and masks that it works with."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 from weakref import WeakSet
 
@@ -10,7 +11,12 @@ from torch import Tensor
 from transformers import PreTrainedModel
 
 from talewright.modeling.backends.fused.decoder import Decoder, Step
-from talewright.modeling.backends.fused.family import sliding_window
+from talewright.modeling.backends.fused.graphs import (
+    MOST_RECORDED_TOKENS,
+    Recorder,
+    Replayer,
+    record_cuda_graph,
+)
 from talewright.modeling.backends.fused.pool import Cells, Pool, gather, is_compact
 from talewright.modeling.backends.hf_models import HFModel
 from talewright.modeling.backends.lora import LowRank
@@ -22,7 +28,8 @@ def fuse(
     name: str, network: PreTrainedModel, tokenizer: Tokenizer, *, int8: bool = False
 ) -> InferenceModel[Any]:
     """Take over a network that `understands` accepts. With `int8`, it can no longer run itself."""
-    return FusedModel(name, network, tokenizer, int8)
+    record = partial(record_cuda_graph, network.device) if network.device.type == "cuda" else None
+    return FusedModel(name, network, tokenizer, int8=int8, record=record)
 
 
 class FusedModel(HFModel[Cells]):
@@ -30,12 +37,19 @@ class FusedModel(HFModel[Cells]):
     can_shift = True
 
     def __init__(
-        self, name: str, network: PreTrainedModel, tokenizer: Tokenizer, int8: bool
+        self,
+        name: str,
+        network: PreTrainedModel,
+        tokenizer: Tokenizer,
+        *,
+        int8: bool,
+        record: Recorder | None,
     ) -> None:
         super().__init__(name, network, tokenizer)
         self.method = "fused, int8" if int8 else "fused"
-        self._window = sliding_window(network)
+        self._window: int | None = getattr(network.config, "sliding_window", None)
         self._decoder = Decoder(network, int8)
+        self._replayer = Replayer(self._decoder, record) if record else None
         self._pools: WeakSet[Pool] = WeakSet()
 
     def fork(self, slot: Slot[Cells], length: int) -> Slot[Cells]:
@@ -64,6 +78,7 @@ class FusedModel(HFModel[Cells]):
         for pool in self._pools:
             pool.recordings.clear()
             pool.layers.clear()
+        self._replayer = None
         vars(self).pop("_decoder", None)
         super().close()
 
@@ -91,7 +106,12 @@ class FusedModel(HFModel[Cells]):
     ) -> Tensor:
         """The logits after the `wanted` ones of all the tokens."""
         step, group = self._plan(self._together(slots), tokens)
-        logits = self._decoder.head(self._decoder.read(step, group[0].pool.layers)[wanted])
+        pool, token_count = group[0].pool, len(step.visible)
+        wants_all = len(range(token_count)[wanted]) == token_count
+        if self._replayer and wants_all and token_count <= MOST_RECORDED_TOKENS:
+            logits = self._replayer.logits(step, pool)
+        else:
+            logits = self._decoder.logits(step, pool.layers, wanted)
         # Only free cells have been written so far, so a failure leaves the slots as they were.
         for slot, new, cells in zip(slots, tokens, group, strict=True):
             slot.tokens += new
@@ -106,7 +126,9 @@ class FusedModel(HFModel[Cells]):
         """The step that appends `tokens`, and where each slot's tokens are after it."""
         pool, count = group[0].pool, len(tokens[0])
         fresh = pool.free_cells(len(group) * count).reshape(-1, count)
-        grown = [Cells(pool, np.append(c.indices, new)) for c, new in zip(group, fresh)]
+        grown = [
+            Cells(pool, np.append(c.indices, new)) for c, new in zip(group, fresh, strict=True)
+        ]
         positions = np.array([len(cells.indices) for cells in group])[:, None] + np.arange(count)
         span = max(int(cells.indices.max()) for cells in grown) + 1
         # The position of each cell's token in each slot. Those of other slots lie in the future.

@@ -1,22 +1,26 @@
 """Linear modules that read the same input, joined into one product."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 
+from talewright.modeling.backends.fused.int8 import Int8Matrix
+from talewright.modeling.backends.fused.pages import unmap
 from talewright.modeling.backends.lora import LowRank
 
 
 class FloatMatrix:
     """Takes over the weights of `modules`, which are left with views of it."""
 
-    def __init__(self, modules: list[nn.Linear]) -> None:
+    def __init__(self, modules: Sequence[Any]) -> None:
         self._weight = modules[0].weight.data
         if len(modules) > 1:
             self._weight = torch.cat([module.weight.data for module in modules])
             views = self._weight.split([module.out_features for module in modules])
             for module, view in zip(modules, views, strict=True):
+                unmap(module.weight.data)
                 module.weight.data = view
 
     def multiply(self, inputs: Tensor) -> Tensor:
@@ -26,29 +30,20 @@ class FloatMatrix:
         return self._weight[indices]
 
 
-class Int8Matrix:
-    def __init__(self, modules: list[nn.Linear]) -> None:
-        weight = torch.cat([module.weight.data for module in modules]).float()
-        self._scales = (weight.abs().amax(1) / 127).clamp_min(1e-12).bfloat16()
-        self._weight = (weight / self._scales[:, None]).round().clamp(-127, 127).to(torch.int8)
-        for module in modules:
-            module.weight = nn.Parameter(module.weight.to("meta"))
-
-    def multiply(self, inputs: Tensor) -> Tensor:
-        if len(inputs) < 16:
-            return torch._weight_int8pack_mm(inputs.bfloat16(), self._weight, self._scales).float()
-        return nn.functional.linear(inputs, self._weight.float()).mul_(self._scales)
-
-    def rows(self, indices: Tensor) -> Tensor:
-        return self._weight[indices].float() * self._scales[indices, None]
+def quantise(modules: Sequence[Any]) -> Int8Matrix:
+    """Takes away the weights of `modules`, which are left with their shapes alone."""
+    matrix = Int8Matrix([module.weight.data for module in modules])
+    for module in modules:
+        module.weight = nn.Parameter(module.weight.to("meta"))
+    return matrix
 
 
 class Projection:
     """The outputs of several modules side by side, each with its bias and its adapters."""
 
     def __init__(self, network: nn.Module, names: list[str], int8: bool) -> None:
-        modules = [network.get_submodule(name) for name in names]
-        self.matrix = Int8Matrix(modules) if int8 else FloatMatrix(modules)
+        modules: list[Any] = [network.get_submodule(name) for name in names]
+        self.matrix = quantise(modules) if int8 else FloatMatrix(modules)
         self._bias = None
         if modules[0].bias is not None:
             self._bias = torch.cat([module.bias.data for module in modules])
