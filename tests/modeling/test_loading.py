@@ -1,14 +1,11 @@
 import json
-import shutil
 
 import pytest
 
 from talewright.errors import ModelError, OutOfMemoryError
 from talewright.modeling.backends import find_model
-from talewright.modeling.backends.hub import fetch
 from talewright.modeling.model import LoadCancelledError
-from tests.modeling.test_architectures import tiny
-from tests.support.processes import GPT2
+from tests.support.networks import save, tiny_network
 
 OWN_CODE = """
 from pathlib import Path
@@ -26,10 +23,7 @@ class OwnModel(LlamaForCausalLM):
 
 @pytest.fixture
 def folder(tmp_path):
-    folder = tmp_path / "model"
-    tiny("llama").network.save_pretrained(folder)
-    shutil.copy(fetch(GPT2, lambda *_: None, with_code=False) / "tokenizer.json", folder)
-    return folder
+    return save(tiny_network("llama"), tmp_path / "model")
 
 
 def load(folder, progress=lambda *_: None, **options):
@@ -39,6 +33,10 @@ def load(folder, progress=lambda *_: None, **options):
 def configure(folder, **changes):
     config = folder / "config.json"
     config.write_text(json.dumps(json.loads(config.read_text()) | changes))
+
+
+def cut_short(file):
+    file.write_bytes(file.read_bytes()[:-100])
 
 
 def test_a_folder_loads_and_reports_its_progress(folder):
@@ -65,6 +63,8 @@ def test_a_load_can_be_cancelled_half_way(folder):
         (lambda folder: (folder / "config.json").unlink(), "has no config.json"),
         (lambda folder: (folder / "tokenizer.json").unlink(), "tokenizer"),
         (lambda folder: (folder / "model.safetensors").write_bytes(b"cut"), "could not be loaded"),
+        (lambda folder: cut_short(folder / "model.safetensors"), "cut short .* Download it again"),
+        (lambda folder: configure(folder, intermediate_size=48), "do not fit its config"),
         (lambda folder: configure(folder, model_type="t5"), "causal language model"),
         (lambda folder: configure(folder, num_hidden_layers=3), "lacks 9 of the weights"),
     ],
@@ -94,9 +94,3 @@ def test_code_that_comes_with_a_model_runs_only_behind_the_flag(folder, tmp_path
         load(folder)
     assert not marker.exists()
     assert type(load(folder, trust_code=True).network).__name__ == "OwnModel"
-
-
-@pytest.mark.parametrize("name", ["story.gguf", "http://127.0.0.1:1"])
-def test_kinds_of_model_that_have_no_backend_are_named(name):
-    with pytest.raises(ModelError, match="not supported"):
-        load(name)

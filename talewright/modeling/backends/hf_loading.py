@@ -1,85 +1,164 @@
-"""Loading a transformers model from a folder onto the best device at hand."""
+"""Loading a transformers model from a folder onto the best devices at hand."""
 
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-import psutil
 import torch
-from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
+from safetensors import SafetensorError
+from transformers import (
+    AutoConfig,
+    AutoModelForCausalLM,
+    AutoTokenizer,
+    BitsAndBytesConfig,
+    PreTrainedModel,
+)
 from transformers.utils import logging as transformers_logging
 
-from talewright.errors import ModelError, OutOfMemoryError
+from talewright.errors import ModelError
+from talewright.modeling.backends.fused import fuse, understands
+from talewright.modeling.backends.hf_base import linear_shapes
 from talewright.modeling.backends.hf_models import wrap
 from talewright.modeling.backends.hf_tokenizer import HFTokenizer
-from talewright.modeling.backends.torch_memory import advice_if_out_of_memory
+from talewright.modeling.backends.placement import (
+    MEMORY_ADVICE,
+    Placement,
+    Quantize,
+    Weights,
+    place,
+    this_machine,
+)
+from talewright.modeling.backends.torch_memory import (
+    advice_if_out_of_memory,
+    release_memory,
+    release_memory_of,
+)
 from talewright.modeling.model import InferenceModel, LoadCancelledError, Progress
-
-_MEMORY_ADVICE = "Close other programs, or choose a smaller model with --model."
 
 
 def load_model(
-    name: str, folder: Path, progress: Progress, *, threads: int | None, trust_code: bool
+    name: str,
+    folder: Path,
+    progress: Progress,
+    *,
+    threads: int | None,
+    trust_code: bool,
+    quantize: Quantize = None,
 ) -> InferenceModel[Any]:
     if not (folder / "config.json").is_file():
         raise ModelError(f"{name} has no config.json. Give --model the folder that holds it.")
     if threads:
         torch.set_num_threads(threads)
     try:
-        with advice_if_out_of_memory(_MEMORY_ADVICE), _reporting_to(progress):
-            return _load(name, folder, trust_code)
-    except (LoadCancelledError, ModelError):
-        raise
+        with advice_if_out_of_memory(MEMORY_ADVICE), _reporting_to(progress):
+            model = _load(name, folder, trust_code, quantize)
     except Exception as error:
+        release_memory_of(error)
+        if isinstance(error, LoadCancelledError | ModelError):
+            raise
         # A folder can be wrong in more ways than transformers has exception classes for.
         raise ModelError(_explain(name, error)) from error
+    release_memory()
+    return model
 
 
-def _load(name: str, folder: Path, trust_code: bool) -> InferenceModel[Any]:
+def _load(name: str, folder: Path, trust_code: bool, quantize: Quantize) -> InferenceModel[Any]:
     config = AutoConfig.from_pretrained(folder, trust_remote_code=trust_code)
     tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=trust_code)
     if not tokenizer.encode("a", add_special_tokens=False):
         raise ModelError(f"{name} has no tokenizer. Put its tokenizer.json beside config.json.")
-    with torch.device("meta"):
-        outline = AutoModelForCausalLM.from_config(config, trust_remote_code=trust_code)
-    device, dtype = _placement(name, outline.num_parameters())
-    network, report = AutoModelForCausalLM.from_pretrained(
-        folder, dtype=dtype, trust_remote_code=trust_code, output_loading_info=True
-    )
-    if missing := report["missing_keys"]:
-        # Transformers fills them at random, and the model would write nonsense.
-        raise ModelError(
-            f"{name} lacks {len(missing)} of the weights that a language model needs, such as "
-            f"{min(missing)}. Choose a causal language model with --model."
-        )
+    if getattr(config, "quantization_config", None):
+        if quantize:
+            raise ModelError(f"{name} is quantised already. Leave out --quantize.")
+        # It takes as much room as its files, which is what this many 16-bit weights would.
+        weights = Weights(sum(file.stat().st_size for file in folder.glob("*.safetensors")) // 2, 0)
+    else:
+        weights = _count_weights(config, trust_code)
+    placement = place(name, weights, this_machine(), quantize)
+    network = _read_network(name, folder, trust_code, placement)
+
     ends = network.generation_config.eos_token_id
     end_ids = [ends] if isinstance(ends, int) else ends or []
     size = config.get_text_config(decoder=True).vocab_size
     vocabulary = HFTokenizer(tokenizer, size, end_ids)
     # This reads every token once, which the first turn should not have to wait for.
     _ = vocabulary.bracket_ids
-    return wrap(name, network.to(device), vocabulary)
+
+    if understands(network):
+        return fuse(name, network, vocabulary, int8=placement.fused_int8)
+    if placement.fused_int8:
+        raise ModelError(
+            f"On the CPU, --quantize int8 is for plain Llama, Mistral, Qwen2 and Qwen3 models, and "
+            f"{name} is not one. Leave it out, or try int4 or a GGUF file."
+        )
+    model = wrap(name, network, vocabulary)
+    model.method = ", ".join([model.method, *_particulars(network, placement)])
+    return model
 
 
-def _placement(name: str, parameter_count: int) -> tuple[str, torch.dtype]:
-    """The device, and the fastest type of number in which the weights fit on it."""
-    device, free_bytes = "cpu", psutil.virtual_memory().available
-    dtypes = [torch.float32, torch.bfloat16]
-    if torch.cuda.is_available():
-        device, free_bytes = "cuda", torch.cuda.mem_get_info()[0]
-        native = torch.cuda.is_bf16_supported(including_emulation=False)
-        dtypes = [torch.bfloat16 if native else torch.float16]
-    elif torch.backends.mps.is_available():
-        device, dtypes = "mps", [torch.float16]
-    # Checked beforehand, because a system that runs out of memory kills the server unasked.
-    for dtype in dtypes:
-        if parameter_count * dtype.itemsize < free_bytes:
-            return device, dtype
-    raise OutOfMemoryError(
-        f"{name} needs {parameter_count * dtypes[-1].itemsize / 1e9:,.1f} GB of memory on "
-        f"{device.upper()}, and {free_bytes / 1e9:,.1f} GB are free. {_MEMORY_ADVICE}"
+def _count_weights(config: Any, trust_code: bool) -> Weights:
+    with torch.device("meta"):
+        outline = AutoModelForCausalLM.from_config(config, trust_remote_code=trust_code)
+    quantizable = sum(
+        shape.outputs * shape.inputs
+        for name, shape in linear_shapes(outline).items()
+        if outline.get_submodule(name) is not outline.get_output_embeddings()
     )
+    return Weights(outline.num_parameters(), quantizable)
+
+
+def _read_network(
+    name: str, folder: Path, trust_code: bool, placement: Placement
+) -> PreTrainedModel:
+    """Each weight goes from the files straight to its device."""
+    network, report = AutoModelForCausalLM.from_pretrained(
+        folder,
+        dtype=placement.dtype or "auto",
+        device_map=placement.device_map,
+        max_memory=placement.max_memory,
+        trust_remote_code=trust_code,
+        output_loading_info=True,
+        ignore_mismatched_sizes=True,  # For the sake of a plainer error.
+        # Even None would replace the settings of a model that comes quantised.
+        **({"quantization_config": _bitsandbytes(placement)} if placement.bitsandbytes else {}),
+    )
+    if mismatched := report["mismatched_keys"]:
+        raise ModelError(
+            f"The weights of {name} do not fit its config.json: {min(mismatched)[0]} has another "
+            "size. Download it again."
+        )
+    if missing := report["missing_keys"]:
+        # Transformers fills them at random, and the model would write nonsense.
+        raise ModelError(
+            f"{name} lacks {len(missing)} of the weights that a language model needs, such as "
+            f"{min(missing)}. Choose a causal language model with --model."
+        )
+    return network
+
+
+def _bitsandbytes(placement: Placement) -> BitsAndBytesConfig:
+    if not find_spec("bitsandbytes"):
+        raise ModelError(
+            f"--quantize {placement.bitsandbytes} needs the bitsandbytes package, which is not "
+            "installed here. Install it, or use a GGUF file."
+        )
+    if placement.bitsandbytes == "int8":
+        return BitsAndBytesConfig(load_in_8bit=True)
+    return BitsAndBytesConfig(
+        load_in_4bit=True, bnb_4bit_quant_type="nf4", bnb_4bit_compute_dtype=placement.dtype
+    )
+
+
+def _particulars(network: PreTrainedModel, placement: Placement) -> Iterator[str]:
+    if placement.bitsandbytes:
+        yield placement.bitsandbytes
+    devices = set(getattr(network, "hf_device_map", {}).values())
+    if len(gpus := devices - {"cpu", "disk"}) > 1:
+        yield f"{len(gpus)} GPUs"
+    if any(weight.is_meta for weight in network.parameters()):
+        yield "partly offloaded"
 
 
 @contextmanager
@@ -108,6 +187,10 @@ def _explain(name: str, error: Exception) -> str:
         return (
             f"{name} needs to run Python code of its own. "
             "If you trust its authors, start again with --trust-remote-code."
+        )
+    if isinstance(error, SafetensorError):
+        return (
+            f"{name} could not be loaded: its weights are cut short or damaged. Download it again."
         )
     cause = str(error).strip().partition("\n")[0][:300].rstrip(".")
     return (

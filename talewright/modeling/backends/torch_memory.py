@@ -20,11 +20,15 @@ def advice_if_out_of_memory(advice: str) -> Iterator[None]:
         # Only CUDA has an exception class for this. The CPU and MPS say so in a RuntimeError.
         signs = ("out of memory", "allocate memory", "not enough memory", "alloc_failed")
         if isinstance(error, MemoryError) or any(sign in str(error).lower() for sign in signs):
-            # The frames of the failed call still hold its tensors.
-            traceback.clear_frames(error.__traceback__)
-            release_memory()
+            release_memory_of(error)
             raise OutOfMemoryError(f"Out of memory. {advice}") from None
         raise
+
+
+def release_memory_of(error: BaseException) -> None:
+    """The frames of a failed call hold its tensors for as long as anyone holds its error."""
+    traceback.clear_frames(error.__traceback__)
+    release_memory()
 
 
 def release_memory() -> None:

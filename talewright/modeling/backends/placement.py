@@ -1,0 +1,107 @@
+"""Where a network's weights go, and in which type of number: a pure function of sizes.
+
+It is settled beforehand, because a system that runs out of memory kills the server unasked.
+"""
+
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+import psutil
+import torch
+
+from talewright.errors import OutOfMemoryError
+
+Quantize = Literal["int8", "int4"] | None
+
+MEMORY_ADVICE = "Close other programs, or choose a smaller model with --model."
+
+# Four bits come with a 32-bit scale for every 64 weights.
+_QUANTIZED_BYTES = {"int8": 1, "int4": 0.5 + 4 / 64}
+# What a GPU keeps free for the cache and for a step's own tensors: the larger of the two.
+_RESERVED_SHARE, _RESERVED_BYTES = 0.15, 10**9
+
+
+class Weights(NamedTuple):
+    count: int
+    quantizable: int
+    """How many of them bitsandbytes can shrink."""
+
+    def size(self, dtype: torch.dtype, quantize: Quantize) -> float:
+        each = _QUANTIZED_BYTES[quantize] if quantize else dtype.itemsize
+        return self.quantizable * each + (self.count - self.quantizable) * dtype.itemsize
+
+
+class Machine(NamedTuple):
+    """Memory is in free bytes."""
+
+    ram: int
+    gpus: tuple[int, ...] = ()
+    has_bfloat16: bool = True
+    has_mps: bool = False
+
+
+@dataclass(frozen=True)
+class Placement:
+    device_map: str | dict[str, str]
+    """A device, or accelerate's `auto`, which fills `max_memory`."""
+    dtype: torch.dtype | None
+    """None keeps the type of the files."""
+    max_memory: dict[int | str, int] = field(default_factory=dict)
+    bitsandbytes: Quantize = None
+    fused_int8: bool = False
+
+
+def this_machine() -> Machine:
+    ram = psutil.virtual_memory().available
+    if not torch.cuda.is_available():
+        return Machine(ram, has_mps=torch.backends.mps.is_available())
+    gpus = tuple(torch.cuda.mem_get_info(gpu)[0] for gpu in range(torch.cuda.device_count()))
+    return Machine(ram, gpus, torch.cuda.is_bf16_supported(including_emulation=False))
+
+
+def place(name: str, weights: Weights, machine: Machine, quantize: Quantize) -> Placement:
+    if any(map(_room_on, machine.gpus)):
+        return _on_gpus(name, weights, machine, quantize)
+    if quantize == "int8":
+        # The files are mapped, not copied, so only what comes out of them needs room.
+        _require(name, weights.count, machine.ram, "memory", MEMORY_ADVICE)
+        return Placement("cpu", None, fused_int8=True)
+    if machine.has_mps and not quantize:
+        device, dtype = "mps", torch.float16
+    else:
+        # Most processors are far quicker in float32.
+        fits = weights.size(torch.float32, quantize) < machine.ram
+        device, dtype = "cpu", torch.float32 if fits else torch.bfloat16
+    advice = MEMORY_ADVICE if quantize else f"Try --quantize int8. {MEMORY_ADVICE}"
+    _require(name, weights.size(dtype, quantize), machine.ram, "memory", advice)
+    return Placement(device, dtype, bitsandbytes=quantize)
+
+
+def _on_gpus(name: str, weights: Weights, machine: Machine, quantize: Quantize) -> Placement:
+    dtype = torch.bfloat16 if machine.has_bfloat16 else torch.float16
+    size = weights.size(dtype, quantize)
+    room: dict[int | str, int] = dict(enumerate(map(_room_on, machine.gpus)))
+    if size < room[0]:
+        return Placement("cuda:0", dtype, bitsandbytes=quantize)
+    if quantize:
+        # What bitsandbytes has quantised cannot be offloaded.
+        advice = "Use a GGUF file of it with --gpu-layers, or choose a smaller model with --model."
+        _require(name, size, sum(room.values()), "GPU memory", advice)
+        # Here transformers holds back a share of its own.
+        return Placement("auto", dtype, dict(enumerate(machine.gpus)), quantize)
+    room["cpu"] = machine.ram
+    advice = f"Try --quantize int4. {MEMORY_ADVICE}"
+    _require(name, size, sum(room.values()), "GPU memory and RAM", advice)
+    return Placement("auto", dtype, room)
+
+
+def _room_on(free_bytes: int) -> int:
+    return max(0, free_bytes - max(int(free_bytes * _RESERVED_SHARE), _RESERVED_BYTES))
+
+
+def _require(name: str, size: float, room: int, memory: str, advice: str) -> None:
+    if size >= room:
+        raise OutOfMemoryError(
+            f"{name} needs {size / 1e9:,.1f} GB of {memory}, and there is room for "
+            f"{room / 1e9:,.1f} GB. {advice}"
+        )

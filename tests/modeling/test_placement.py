@@ -1,0 +1,55 @@
+import pytest
+import torch
+
+from talewright.errors import OutOfMemoryError
+from talewright.modeling.backends.placement import Machine, Placement, Weights, place
+
+GB = 10**9
+EIGHT_BILLION = Weights(8 * GB, quantizable=7 * GB)
+BF16 = torch.bfloat16
+
+
+def machine(ram, *gpus, **features):
+    return Machine(ram * GB, tuple(gpu * GB for gpu in gpus), **features)
+
+
+@pytest.mark.parametrize(
+    ("free", "quantize", "expected"),
+    [
+        (machine(33), None, Placement("cpu", torch.float32)),
+        (machine(31), None, Placement("cpu", BF16)),
+        (machine(9), "int8", Placement("cpu", None, fused_int8=True)),
+        (machine(9), "int4", Placement("cpu", torch.float32, bitsandbytes="int4")),
+        (machine(7), "int4", Placement("cpu", BF16, bitsandbytes="int4")),
+        (machine(33, has_mps=True), None, Placement("mps", torch.float16)),
+        (machine(33, has_mps=True), "int8", Placement("cpu", None, fused_int8=True)),
+        (machine(2, 20, 80), None, Placement("cuda:0", BF16)),
+        (machine(2, 20, has_bfloat16=False), None, Placement("cuda:0", torch.float16)),
+        (machine(2, 12), "int8", Placement("cuda:0", BF16, bitsandbytes="int8")),
+        (machine(2, 8), "int4", Placement("cuda:0", BF16, bitsandbytes="int4")),
+        (machine(2, 6, 6), "int8", Placement("auto", BF16, {0: 6 * GB, 1: 6 * GB}, "int8")),
+        (machine(2, 1, 20), None, Placement("auto", BF16, {0: 0, 1: 17 * GB, "cpu": 2 * GB})),
+        (machine(12, 6), None, Placement("auto", BF16, {0: 5 * GB, "cpu": 12 * GB})),
+        (machine(33, 1), None, Placement("cpu", torch.float32)),
+    ],
+)
+def test_the_weights_go_to_the_quickest_place_that_holds_them(free, quantize, expected):
+    assert place("Eight", EIGHT_BILLION, free, quantize) == expected
+
+
+def test_a_gpu_keeps_room_for_the_cache():
+    assert place("Eight", EIGHT_BILLION, machine(8, 17), None).device_map == "auto"
+
+
+@pytest.mark.parametrize(
+    ("free", "quantize", "message"),
+    [
+        (machine(15), None, r"16\.0 GB of memory, .* 15\.0 GB\. Try --quantize int8"),
+        (machine(7), "int8", r"8\.0 GB of memory, .* 7\.0 GB\. Close other"),
+        (machine(8, 6), None, r"16\.0 GB of GPU memory and RAM, .* 13\.0 GB\. Try --quantize int4"),
+        (machine(64, 6), "int4", r"5\.9 GB of GPU memory, .* 5\.0 GB\. .* --gpu-layers"),
+    ],
+)
+def test_what_fits_nowhere_is_refused_with_advice(free, quantize, message):
+    with pytest.raises(OutOfMemoryError, match=message):
+        place("Eight", EIGHT_BILLION, free, quantize)
