@@ -3,8 +3,9 @@
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import Field, StringConstraints
+from pydantic import AfterValidator, Field, StringConstraints
 
+from talewright.modeling.backends.remote.address import without_secrets
 from talewright.modeling.model import Adapter
 from talewright.modeling.options import LoadOptions
 from talewright.validation import MAX_PHRASE_CHARS, Validated
@@ -30,7 +31,7 @@ Loras = Annotated[list[Lora], Field(max_length=MAX_LORAS)]
 
 
 class ModelChoice(Validated):
-    name: Name
+    name: Annotated[Name, AfterValidator(without_secrets)]
     options: LoadOptions = LoadOptions()
     loras: Loras = []
     draft: Name | None = None

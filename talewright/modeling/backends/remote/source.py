@@ -76,7 +76,7 @@ class StreamSource(TokenSource):
         outcome = one.stream.outcome
         if one.stream.tokens:
             one.tokens.append(token := one.stream.tokens.popleft())
-            if one.is_for_one_token and not self._splits_character(one.tokens):
+            if one.is_for_one_token:
                 self._close(sequence)
             return token
         if isinstance(outcome, FinishReason):
@@ -98,9 +98,6 @@ class StreamSource(TokenSource):
             if outcome is FinishReason.END_TOKEN and self._state.grammar:
                 _require_fit(sequence.text, self._state.grammar)
         return any(outcomes.values())
-
-    def _splits_character(self, tokens: list[int]) -> bool:
-        return self._tokenizer.decode(tokens).endswith("\ufffd")
 
     def _begin(self, sequence: SequenceState, sampling: Json) -> _Open:
         state, dialect, tokenizer = self._state, self._dialect, self._tokenizer
@@ -136,9 +133,10 @@ class StreamSource(TokenSource):
         one, meter = self._open.pop(sequence), self._tokenizer.meter
         stream = one.stream
         stream.close()
-        told = stream.evaluated_tokens
-        self._state.evaluated_tokens += len(one.context) if told is None else told
-        meter.is_server_up |= bool(one.tokens)
+        if stream.has_answered:
+            meter.is_server_up = True
+            told = stream.evaluated_tokens
+            self._state.evaluated_tokens += len(one.context) if told is None else told
         prompt = stream.request["prompt"]
         if isinstance(stream.outcome, WindowExceededError):
             meter.doubt(prompt)

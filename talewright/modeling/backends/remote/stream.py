@@ -19,6 +19,7 @@ class Stream:
         self.tokens: deque[int] = deque()
         self.outcome: FinishReason | Exception | None = None
         """Set after the last of the tokens."""
+        self.has_answered = False
         self.prompt_tokens: int | None = None
         self.evaluated_tokens: int | None = None
         self._connection = connection
@@ -48,6 +49,7 @@ class Stream:
         self._news.set()
 
     def _hear(self, completion: Completion) -> None:
+        self.has_answered = True
         self.prompt_tokens = completion.prompt_tokens or self.prompt_tokens
         if completion.evaluated_tokens is not None:
             self.evaluated_tokens = completion.evaluated_tokens

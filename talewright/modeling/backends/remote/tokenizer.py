@@ -4,6 +4,7 @@ The server is sent text, so only the number of the ids has to be true. An id spe
 bytes, and needs no table. The exception is a long piece that the server has written as one token.
 """
 
+import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cached_property, lru_cache
@@ -22,6 +23,7 @@ DIALOGUES_REMEMBERED = 8
 
 # Ids below 256 are bytes. Those of two bytes begin at 2**16, which leaves room for the long ones.
 _START, _END, _FIRST_LONG = 256, 257, 258
+_WHOLE_CHARACTERS = re.compile(rb".{1,%d}(?![\x80-\xbf])" % MAX_SPELT_BYTES, re.S)
 
 
 class StandInTokenizer(Tokenizer):
@@ -51,7 +53,8 @@ class StandInTokenizer(Tokenizer):
                 self._long_pieces.append(piece)
             if piece in self._long_ids:
                 return [self._long_ids[piece]]
-        return _spelt(text, 1)
+        # Whole characters, since a stream can be reopened after any token.
+        return [_id_of(part) for part in _WHOLE_CHARACTERS.findall(piece)]
 
     def is_token(self, token: int) -> bool:
         return 0 <= token < 2 ** (8 * MAX_SPELT_BYTES + 1)
@@ -106,5 +109,8 @@ def _spelt(text: str, count: int) -> list[int]:
     data = text.encode(errors="replace")
     count = min(len(data), max(count, -(-len(data) // MAX_SPELT_BYTES)))
     cuts = [0, *(len(data) * number // count for number in range(1, count + 1))]
-    pieces = (data[start:end] for start, end in pairwise(cuts))
-    return [piece[0] if len(piece) == 1 else int.from_bytes(b"\x01" + piece) for piece in pieces]
+    return [_id_of(data[start:end]) for start, end in pairwise(cuts)]
+
+
+def _id_of(piece: bytes) -> int:
+    return piece[0] if len(piece) == 1 else int.from_bytes(b"\x01" + piece)
