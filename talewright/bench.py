@@ -4,10 +4,10 @@ import itertools
 import json
 import random
 import sys
-import time
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, field
 from statistics import mean, stdev
+from time import perf_counter
 from typing import NamedTuple, Self
 
 from talewright.errors import ModelError, TokenOverflowError
@@ -109,7 +109,7 @@ def _run(loaded: LoadedModel, case: Case) -> tuple[float, float]:
     )
     prompt, clock = _prompt(tokenizer, case.prompt_tokens), _Clock()
     cache = ContextCache(loaded.model, draft=loaded.draft)
-    began = time.perf_counter()
+    began = perf_counter()
     for _ in generate(state, cache, lambda _: prompt, [clock, CoreStopper()]):
         pass
     if (fewest := min(len(one.tokens) for one in state.sequences)) < case.generated_tokens:
@@ -138,7 +138,7 @@ class _Clock(Stopper):
     moments: list[float] = field(default_factory=list)
 
     def check(self, state: GenState, sequence: SequenceState) -> Verdict:
-        self.moments.append(time.perf_counter())
+        self.moments.append(perf_counter())
         return None
 
 

@@ -69,7 +69,7 @@ def _take_launch(options: Options) -> "Launch":
     if key and not is_remote:
         raise ModelError("--remote-api-key goes only to a URL given with --model. Give one.")
     if options["trust_remote_code"] and model is None:
-        raise ModelError("--trust-remote-code is only for a model given with --model. Give one.")
+        print("--trust-remote-code has no effect without --model.", file=sys.stderr)
     given = {name: options.pop(name, None) for name in LoadOptions.model_fields}
     try:
         launch = Launch(

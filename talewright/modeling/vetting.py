@@ -28,13 +28,15 @@ def vet_name(name: str) -> None:
         _vet_gguf_file(path) if kind == "gguf" else _vet_folder(path)
     elif kind == "gguf":
         parts = name.split("/")
+        if len(parts) < 3 or local_path(parts[0]):
+            raise ModelError(f"There is no file {name}. On the hub, it is owner/model/file.gguf.")
         _vet_on_hub(name, "/".join(parts[:2]), "/".join(parts[2:]))
     else:
         _vet_on_hub(name, name, "config.json")
     if kind == "gguf" and not find_spec("llama_cpp"):
         raise ModelError(
             "GGUF files need llama-cpp-python, which is not installed. "
-            f"Start once with `python3 run.py --model {name}`, or install talewright[gguf]."
+            'Run `python3 run.py --install-gguf`, or `pip install ".[gguf]"`, and try again.'
         )
 
 
@@ -88,8 +90,6 @@ def _vet_on_hub(name: str, repo: str, file: str) -> None:
     from huggingface_hub import errors, get_hf_file_metadata, hf_hub_url, try_to_load_from_cache
 
     missing = f"No model named {name} was found, on this machine or on huggingface.co."
-    if not file:
-        raise ModelError(f"There is no file {name}. One on the hub is named owner/model/file.gguf.")
     try:
         if not isinstance(try_to_load_from_cache(repo, file), str):
             get_hf_file_metadata(hf_hub_url(repo, file), timeout=HUB_SECONDS)

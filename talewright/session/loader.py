@@ -60,6 +60,11 @@ class LoadedModel:
             "loras": [lora.model_dump() for lora in self.choice.loras],
         }
 
+    def close(self) -> None:
+        if self.draft:
+            self.draft.close()
+        self.model.close()
+
     def whole_window(self, settings: Settings) -> int:
         return min(settings.max_context_length, self.max_window or settings.max_context_length)
 
@@ -96,13 +101,12 @@ class ModelLoader:
         self._install(ModelChoice(name=name, options=options), model, None)
 
     def unload(self) -> None:
-        self._drop_draft()
-        if self.loaded:
-            model, self.loaded = self.loaded.model, None
-            model.close()
-            del model
-        # Networks have cycles, as has the traceback of a load that failed halfway.
-        gc.collect()
+        loaded, self.loaded = self.loaded, None
+        if loaded:
+            loaded.close()
+            del loaded
+            # Networks have cycles.
+            gc.collect()
 
     def set_loras(self, loras: Sequence[Lora]) -> None:
         loaded = self.require()

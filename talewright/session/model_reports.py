@@ -67,8 +67,8 @@ class ModelReports:
         message: str,
         previous: ModelChoice | None = None,
     ) -> None:
-        report = replace(_about(choice, status, message), previous=previous and previous.name)
-        self._report(change, report)
+        way_back = previous.name if previous and previous != choice else None
+        self._report(change, replace(_about(choice, status, message), previous=way_back))
 
     def _report(self, change: int, status: ModelChanged) -> None:
         with self._lock:

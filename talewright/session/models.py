@@ -1,5 +1,6 @@
 """Choosing, changing and unloading the model, while the page is being served."""
 
+import gc
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -35,6 +36,8 @@ class _Order(NamedTuple):
     choice: ModelChoice
     outlasts_run: bool
     """False for the model that the command line named."""
+    is_new: bool = False
+    """Chosen in the page, and not loaded yet."""
 
 
 class Models:
@@ -60,22 +63,22 @@ class Models:
         return Listing(memory, suggest(memory), stored_models(self._folder), str(self._folder))
 
     def start(self) -> None:
-        self._engine.submit("load", partial(self._load, self._wanted, False, 0))
+        self._engine.submit("load", partial(self._load, self._wanted, 0))
 
     def load(self, choice: ModelChoice) -> None:
         vet(choice)
-        self._order(_Order(choice, outlasts_run=True), is_new=True)
+        self._order(_Order(choice, outlasts_run=True, is_new=True))
 
     def load_again(self) -> None:
         with self._lock:
             if self.status.status not in ("loading", "ready"):
-                self._order(self._wanted, is_new=self._wanted.outlasts_run)
+                self._order(self._wanted)
 
     def load_previous(self) -> None:
         with self._lock:
             if not (self._previous and self.status.previous):
                 raise ConflictError("There is no model to go back to.")
-            self._order(self._previous, is_new=False)
+            self._order(self._previous)
 
     def cancel_load(self) -> None:
         self._engine.abort("load")
@@ -108,10 +111,10 @@ class Models:
         self.require_settled()
         return self._loader.require().choice
 
-    def _order(self, order: _Order, *, is_new: bool) -> None:
+    def _order(self, order: _Order) -> None:
         with self._lock:
             self._wanted = order
-            self._begin(order.choice, "Starting", partial(self._load, order, is_new))
+            self._begin(order.choice, "Starting", partial(self._load, order))
 
     def _begin(self, choice: ModelChoice, stage: str, work: Callable[[int, Event], None]) -> None:
         self.cancel_load()
@@ -121,56 +124,58 @@ class Models:
 
     # On the engine's thread
 
-    def _load(self, order: _Order, is_new: bool, change: int, cancel: Event) -> None:
+    def _load(self, order: _Order, change: int, cancel: Event) -> None:
         if cancel.is_set() and self._loader.loaded:
-            return self._keep(change)
+            self._keep(change)
+            return
         self._give_up_model()
         choice, progress = order.choice, self._reports.progress(change, cancel)
-        absent = partial(self._reports.absent, change, choice)
-        previous = self._previous.choice if self._previous and self._previous != order else None
+        previous = self._previous.choice if self._previous else None
         try:
             if cancel.is_set():
                 raise LoadCancelledError
             self._loader.load(choice.name, choice.options, progress)
         except LoadCancelledError:
-            absent("cancelled", "Loading was cancelled.", previous)
+            self._reports.absent(change, choice, "cancelled", "Loading was cancelled.", previous)
         except Exception as error:
-            absent("failed", str(expected(error)), previous)
-        else:
-            self._outlasts_run = order.outlasts_run
-            lora_error = _failure_of(partial(self._loader.set_loras, choice.loras))
-            draft_error = _failure_of(partial(self._loader.set_draft, choice.draft, progress))
-            if is_new:
-                self._last.store(self._loader.require().choice)
-            self._reports.ready(change, lora_error, draft_error)
-            self._scripts.start_soon()
-            return None
-        # What the attempt had read by then.
-        return self._loader.unload()
+            self._reports.absent(change, choice, "failed", str(expected(error)), previous)
+        if self._loader.loaded is None:
+            # The weights that it had read by then lie in the cycles of a traceback.
+            gc.collect()
+            return
+        self._outlasts_run = order.outlasts_run
+        lora_error = _failure_of(partial(self._loader.set_loras, choice.loras))
+        draft_error = _failure_of(partial(self._loader.set_draft, choice.draft, progress))
+        if order.is_new:
+            self._last.store(self._loader.require().choice)
+        self._reports.ready(change, lora_error, draft_error)
+        self._scripts.start_soon()
 
     def _unload(self, change: int, cancel: Event) -> None:
-        if cancel.is_set() and self._loader.loaded:
-            return self._keep(change)
-        was_loaded = self._loader.loaded is not None
+        if self._loader.loaded:
+            if cancel.is_set():
+                self._keep(change)
+                return
+            self._want_loaded(change)
         self._give_up_model()
-        with self._lock:
-            if was_loaded and self._previous and change == self._reports.latest_change:
-                self._wanted = self._previous
-            message = "The model was unloaded."
-            return self._reports.absent(change, self._wanted.choice, "unloaded", message)
+        self._reports.absent(change, self._wanted.choice, "unloaded", "The model was unloaded.")
 
     def _keep(self, change: int) -> None:
         """The change was cancelled while it waited, so the model is still there."""
+        self._want_loaded(change)
+        self._reports.ready(change)
+
+    def _want_loaded(self, change: int) -> None:
         with self._lock:
             if change == self._reports.latest_change:
                 self._wanted = _Order(self._loader.require().choice, self._outlasts_run)
-            self._reports.ready(change)
 
     def _give_up_model(self) -> None:
         if self._loader.loaded:
             self._previous = _Order(self._loader.loaded.choice, self._outlasts_run)
             self._scripts.forget_model()
-            self._loader.unload()
+            # A device that has failed may fail again here, which must not block the next model.
+            _failure_of(self._loader.unload)
 
     def _set_loras(self, loras: Sequence[Lora], change: int, _: Event) -> None:
         self._loader.set_loras(loras)
@@ -179,11 +184,12 @@ class Models:
 
     def _set_draft(self, name: str | None, change: int, cancel: Event) -> None:
         if cancel.is_set():
-            return self._keep(change)
+            self._keep(change)
+            return
         progress = self._reports.progress(change, cancel)
         error = _failure_of(partial(self._loader.set_draft, name, progress))
         self._amend_last("draft")
-        return self._reports.ready(change, draft_error=error)
+        self._reports.ready(change, draft_error=error)
 
     def _amend_last(self, field: str) -> None:
         """Only that field, since the others may come from flags that are for this run."""
@@ -193,7 +199,7 @@ class Models:
 
 
 def _failure_of(step: Callable[[], None]) -> str | None:
-    """For a step that the model can do without."""
+    """For a step that the rest can go on without."""
     try:
         step()
     except LoadCancelledError:

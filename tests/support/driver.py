@@ -4,6 +4,7 @@ import queue
 
 from talewright.modeling.model import ModelSource
 from talewright.session.events import ModelChanged, Notice, Token, TurnDone
+from talewright.session.launch import Launch
 from talewright.session.session import Session
 
 PATIENCE_SECONDS = 120
@@ -14,7 +15,7 @@ class Driver:
     def __init__(self, data_dir, model, settings=None, **options):
         """`model` is a loaded one, or a source for one."""
         self.model = model
-        is_source = isinstance(model, ModelSource)
+        is_source = isinstance(model, ModelSource | Launch)
         source = model if is_source else ModelSource(model.name, lambda _: model)
         self.session = Session(data_dir, source, **options)
         self.events = []

@@ -14,6 +14,7 @@ import "./styles/sidebar.css";
 import "./styles/library.css";
 import "./styles/status.css";
 import "./styles/scripts.css";
+import "./styles/models.css";
 import "./styles/workbench.css";
 
 function App() {

@@ -28,7 +28,7 @@ interface Props<Value> {
   field: Field<Value>;
 }
 
-function Labelled(props: {
+export function Labelled(props: {
   kind: string;
   label: string;
   help?: string;
@@ -109,7 +109,7 @@ export function TextLine(props: Props<string>) {
   return <Parsed kind="stacked" show={String} parse={String} {...props} />;
 }
 
-function parseNumber(text: string): number {
+export function parseNumber(text: string): number {
   const hasThousands = /^\s*[1-9]\d{0,2}(,\d{3})+\s*$/.test(text);
   return text.trim() ? Number(text.replaceAll(",", hasThousands ? "" : ".")) : Number.NaN;
 }

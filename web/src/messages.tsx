@@ -1,32 +1,29 @@
-import { act } from "./server";
+import { Progress, WaysOn } from "./models/state";
+import { showTab } from "./sidebar";
 import { backups, model, notices } from "./state";
 
 export function ModelBanner() {
   if (!model.value || model.value.status === "ready") return null;
-  const { name, status, message, progress } = model.value;
-  if (status !== "loading") {
+  const { name, status, message } = model.value;
+  if (status === "loading") {
     return (
-      <div class={`message ${status === "failed" ? "error" : "warning"}`} role="alert">
-        <p>{message}</p>
-        <button type="button" onClick={() => act("load_again", {})}>
-          Try again
-        </button>
+      <div class="message">
+        <p>
+          {name}: {message}…<Progress model={model.value} />
+        </p>
+        <WaysOn model={model.value} />
       </div>
     );
   }
   return (
-    <div class="message">
-      <p>
-        {name}: {message}…{/* Without a value, a progress bar shows that the amount is unknown. */}
-        {progress === null ? (
-          <progress key="unknown" aria-label={message} />
-        ) : (
-          <progress key="known" aria-label={message} value={progress} />
-        )}
-      </p>
-      <button type="button" onClick={() => act("cancel_load", {})}>
-        Cancel
-      </button>
+    <div class={`message no-model ${status === "failed" ? "error" : "warning"}`} role="alert">
+      <p>{message}</p>
+      <div class="buttons">
+        <WaysOn model={model.value} />
+        <button type="button" onClick={() => showTab("Model")}>
+          Choose a model
+        </button>
+      </div>
     </div>
   );
 }

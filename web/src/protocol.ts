@@ -141,6 +141,45 @@ export interface Panel {
   lore: { name: string; keys: string[]; content: string; constant: boolean }[];
 }
 
+export type Quantization = "int8" | "int4" | null;
+
+export interface LoadOptions {
+  quantize: Quantization;
+  gpu_layers: OptionalNumber;
+  kv_cache: "f16" | "q8_0" | "q4_0";
+  remote_model: string | null;
+  timeout: OptionalNumber;
+  /** Only ever sent. */
+  api_key?: string | null;
+}
+
+export interface Lora {
+  path: string;
+  scale: number;
+}
+
+export interface Suggestion {
+  name: string;
+  description: string;
+  needs_gpu: boolean;
+  download_bytes: number;
+  sizes: { quantize: Quantization; memory_bytes: number; fits: boolean }[];
+  is_recommended: boolean;
+}
+
+export interface StoredModel {
+  name: string;
+  label: string;
+  size_bytes: number;
+}
+
+export interface ModelListing {
+  memory: { ram_bytes: number; gpu_bytes: number };
+  suggested: Suggestion[];
+  stored: StoredModel[];
+  folder: string;
+}
+
 /** The settings that the page shows. */
 export interface Settings {
   mode: "story" | "adventure" | "chat" | "instruct";
@@ -155,6 +194,10 @@ export interface Settings {
   dynamicscan: boolean;
   planner: "stable" | "classic";
   read_ahead: boolean;
+  context_shift: boolean;
+  prompt_lookup: boolean;
+  speculative_tokens: number;
+  parallel_candidates: boolean;
   max_length: number;
   max_context_length: number;
   n: number;
@@ -196,10 +239,18 @@ export interface Events {
   panels: { panels: Panel[] };
   model: {
     name: string;
-    status: "loading" | "ready" | "failed" | "cancelled";
+    status: "loading" | "ready" | "failed" | "cancelled" | "unloaded";
     message: string;
     progress: number | null;
     max_context_length: number | null;
+    method: string;
+    has_logits: boolean | null;
+    options: LoadOptions;
+    loras: Lora[];
+    lora_error: string | null;
+    draft: string | null;
+    draft_error: string | null;
+    previous: string | null;
   };
   start: { generation: number; replaces: number | null; texts: string[]; at: Caret | null };
   token: { generation: number; sequence: number; offset: number; text: string };
@@ -208,6 +259,8 @@ export interface Events {
     sequences: { text: string; finish_reason: string; generated_tokens: number }[];
     prompt_tokens: number;
     evaluated_tokens: number;
+    drafted_tokens: number;
+    accepted_tokens: number;
     lore: number[];
     warnings: string[];
     error: string | null;
@@ -255,8 +308,19 @@ export interface Commands {
   new_script: { name: string };
   read_script: { id: string };
   save_script: { id: string; part: ScriptPart; text: string; revision: string | null };
+  list_models: Nothing;
+  load_model: {
+    name: string;
+    options: Partial<LoadOptions>;
+    loras?: Lora[];
+    draft?: string | null;
+  };
   cancel_load: Nothing;
   load_again: Nothing;
+  load_previous: Nothing;
+  unload_model: Nothing;
+  set_loras: { loras: Lora[] };
+  set_draft_model: { name: string | null };
 }
 
 /** What a command returns, where the page has a use for it. */
@@ -268,6 +332,7 @@ interface Results {
   new_script: { id: string };
   read_script: { script: Record<ScriptPart, FileVersion> & { log: LogLine[]; times: HookTimes } };
   save_script: { revision: string };
+  list_models: { models: ModelListing };
 }
 
 export type Refusal = { ok: false; error: string; lost?: true };

@@ -1,7 +1,8 @@
-import { useState } from "preact/hooks";
+import { signal } from "@preact/signals";
 import { LorePanel } from "./panels/lore";
 import { MarksPanel } from "./panels/marks";
 import { MemoryPanel } from "./panels/memory";
+import { ModelPanel } from "./panels/model";
 import { ScriptsPanel } from "./panels/scripts";
 import { SettingsPanel } from "./panels/settings";
 
@@ -11,11 +12,20 @@ const PANELS = {
   Marks: MarksPanel,
   Settings: SettingsPanel,
   Scripts: ScriptsPanel,
+  Model: ModelPanel,
 };
 type Tab = keyof typeof PANELS;
 
+const openTab = signal<Tab>("Memory");
+
+/** On a narrow screen the sidebar lies below the story. */
+export function showTab(tab: Tab): void {
+  openTab.value = tab;
+  requestAnimationFrame(() => document.querySelector("aside")?.scrollIntoView());
+}
+
 export function Sidebar() {
-  const [open, setOpen] = useState<Tab>("Memory");
+  const open = openTab.value;
   const Panel = PANELS[open];
   return (
     <aside>
@@ -26,7 +36,9 @@ export function Sidebar() {
             type="button"
             role="tab"
             aria-selected={tab === open}
-            onClick={() => setOpen(tab)}
+            onClick={() => {
+              openTab.value = tab;
+            }}
           >
             {tab}
           </button>

@@ -1,11 +1,12 @@
 import { useState } from "preact/hooks";
 import { NumberLine, setting } from "../controls";
 import { useKeptFocus } from "../focus";
+import { NoLogits } from "../models/state";
 import type { Script } from "../protocol";
 import { ScriptCard } from "../scripts/card";
 import { openScript } from "../scripts/files";
 import { send } from "../server";
-import { scripts } from "../state";
+import { model, scripts } from "../state";
 
 export function ScriptsPanel() {
   useKeptFocus();
@@ -19,6 +20,7 @@ export function ScriptsPanel() {
         Lua scripts steer every token, and can run a game. Write one here, or put it in the{" "}
         <code>userscripts</code> folder beside your stories and reload this page.
       </p>
+      {model.value?.has_logits === false && <NoLogits />}
       <NewScript />
       {/* One flat list, so that a card keeps its state as it is switched on or off. */}
       {[

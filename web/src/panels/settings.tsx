@@ -84,6 +84,27 @@ export function SettingsPanel() {
         help="The model reads while you read and type, so that its reply starts sooner."
         field={setting("read_ahead")}
       />
+      <Switch
+        label="Shift the context"
+        help="When old text leaves the context, the rest is not read again. This is approximate."
+        field={setting("context_shift")}
+      />
+      <h2>Speed and memory</h2>
+      <Switch
+        label="Guess from the context"
+        help="The model checks whole phrases that it has seen before. It pays where text repeats."
+        field={setting("prompt_lookup")}
+      />
+      <NumberLine
+        label="Tokens to guess"
+        help="The most at once, 1 to 16, from the context or by a draft model."
+        field={setting("speculative_tokens")}
+      />
+      <Switch
+        label="Candidates side by side"
+        help="Off, they are written one at a time, which is slower and takes less memory."
+        field={setting("parallel_candidates")}
+      />
       <h2>Formatting</h2>
       <Switch label="Trim an unfinished sentence" field={setting("frmttriminc")} />
       <Switch label="Remove blank lines" field={setting("frmtrmblln")} />

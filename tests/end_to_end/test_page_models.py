@@ -1,0 +1,60 @@
+"""The Model tab in Chromium, against small real models."""
+
+from playwright.sync_api import expect
+
+from tests.support.model_folders import write_lora, write_model
+
+
+def test_a_writer_changes_alters_and_unloads_the_model(start_server, open_tab, tmp_path):
+    folder = tmp_path / "data" / "models"
+    first, second, cut = (write_model(folder / name) for name in ("first", "second", "cut"))
+    weights = folder / "cut" / "model.safetensors"
+    weights.write_bytes(weights.read_bytes()[:5000])
+    no_hub = {"HF_HUB_CACHE": str(tmp_path / "hub"), "HF_HUB_OFFLINE": "1"}
+    tab = open_tab(start_server(model=first, env=no_hub))
+    tab.panel("Model")
+    current, form = (
+        tab.page.get_by_role("region", name="Current model"),
+        tab.page.locator(".any-model"),
+    )
+    expect(current).to_contain_text("Ready on")
+    expect(tab.page.get_by_label("Suggested models")).to_contain_text("Wayfarer-12B")
+
+    name = tab.control("Name, path or address")
+    for typed, labels in [
+        ("a/b", ["Weights"]),
+        ("http://127.0.0.1:1", ["Its model", "API key", "Seconds to wait for it"]),
+        ("absent.gguf", ["Layers on the GPU", "Cache type"]),
+    ]:
+        name.fill(typed)
+        expect(form.locator("label")).to_have_text(["Name, path or address", *labels])
+    name.press("Enter")
+    expect(form.get_by_role("alert")).to_contain_text("There is no file absent.gguf")
+    expect(current).to_contain_text("Ready on")
+
+    tab.button("Load: cut").click()
+    expect(current).to_contain_text(f"{cut} could not be loaded")
+    current.get_by_role("button", name="Back to first").click()
+    expect(tab.page.locator(".model-name")).to_have_text(first)
+    tab.button("Load: second").click()
+    expect(tab.page.locator(".model-name")).to_have_text(second)
+
+    loras = tab.page.get_by_role("region", name="LoRAs")
+    tab.control("Path of a LoRA").fill(write_lora(tmp_path / "wide", width=48))
+    tab.button("Apply").click()
+    expect(loras.get_by_role("alert")).to_contain_text("another model")
+    tab.control("Path of a LoRA").fill(write_lora(tmp_path / "noir"))
+    tab.button("Apply").click()
+    tab.control("Scale of noir").fill("0.5")
+    tab.control("Scale of noir").press("Enter")
+    tab.control("Name of a draft model").fill(first)
+    tab.button("Use").click()
+    expect(tab.button("Remove first")).to_be_visible()
+
+    tab.button("Unload").click()
+    tab.page.locator("main").get_by_role("button", name="Load it again").click()
+    expect(tab.control("Scale of noir")).to_have_value("0.5")
+    tab.button("Remove noir").click()
+    expect(tab.control("Scale of noir")).to_have_count(0)
+    tab.send("The ferry left at")
+    expect(tab.button("Retry")).to_be_enabled()

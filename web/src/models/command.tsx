@@ -1,0 +1,40 @@
+// A command whose refusal is shown beside the control that sent it.
+
+import { useState } from "preact/hooks";
+import type { Commands } from "../protocol";
+import { withoutName } from "../refusal";
+import { send } from "../server";
+
+export function useCommand<Name extends keyof Commands>(name: Name) {
+  const [error, setError] = useState("");
+  const [isWaiting, setWaiting] = useState(false);
+  async function run(payload: Commands[Name]): Promise<boolean> {
+    setError("");
+    setWaiting(true);
+    const reply = await send(name, payload);
+    setWaiting(false);
+    if (!reply.ok) setError(withoutName(reply.error));
+    return reply.ok;
+  }
+  return { run, error, setError, isWaiting };
+}
+
+/** Once it is accepted, the rest is told at the top of the tab. */
+export function useLoad() {
+  const command = useCommand("load_model");
+  async function run(payload: Commands["load_model"]) {
+    if (await command.run(payload)) {
+      document.querySelector(".current-model")?.scrollIntoView({ block: "center" });
+    }
+  }
+  return { ...command, run };
+}
+
+export function Problem({ error }: { error: string | null }) {
+  if (!error) return null;
+  return (
+    <p class="problem" role="alert">
+      {error}
+    </p>
+  );
+}

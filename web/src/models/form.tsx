@@ -1,0 +1,148 @@
+// Any model by its name, with the options that its kind takes.
+
+import { signal } from "@preact/signals";
+import { Choice, Labelled, parseNumber } from "../controls";
+import type { LoadOptions } from "../protocol";
+import { Problem, useLoad } from "./command";
+import { type Kind, kindOf, type Model } from "./state";
+
+const WEIGHTS = { full: "As they are", int8: "8 bits (int8)", int4: "4 bits (int4)" };
+const CACHES: LoadOptions["kv_cache"][] = ["f16", "q8_0", "q4_0"];
+
+export const NAMES_LIST = "stored-models";
+
+/** It outlasts the tab, so that a failed load can be put right. */
+const form = signal({
+  name: "",
+  weights: "full" as keyof typeof WEIGHTS,
+  gpuLayers: "",
+  cache: "f16" as LoadOptions["kv_cache"],
+  remoteModel: "",
+  key: "",
+  timeout: "",
+});
+type Form = typeof form.value;
+
+const field = <Name extends keyof Form>(name: Name) => ({
+  value: form.value[name],
+  set(value: Form[Name]) {
+    form.value = { ...form.value, [name]: value };
+  },
+});
+
+export function fillForm({ name, options }: Model): void {
+  form.value = {
+    name,
+    weights: options.quantize ?? "full",
+    gpuLayers: String(options.gpu_layers ?? ""),
+    cache: options.kv_cache,
+    remoteModel: options.remote_model ?? "",
+    key: name === form.value.name.trim() ? form.value.key : "",
+    timeout: String(options.timeout),
+  };
+  document.querySelector<HTMLElement>(".any-model input")?.focus();
+}
+
+function optionsFor(kind: Kind): Partial<LoadOptions> {
+  const { weights, gpuLayers, cache, remoteModel, key, timeout } = form.value;
+  const number = (text: string) => (Number.isFinite(parseNumber(text)) ? parseNumber(text) : text);
+  if (kind === "pytorch") return { quantize: weights === "full" ? null : weights };
+  if (kind === "gguf") {
+    return { kv_cache: cache, gpu_layers: gpuLayers.trim() ? number(gpuLayers) : null };
+  }
+  return {
+    remote_model: remoteModel.trim() || null,
+    api_key: key.trim() || null,
+    ...(timeout.trim() && { timeout: number(timeout) }),
+  };
+}
+
+export function AnyModel({ model }: { model: Model }) {
+  const load = useLoad();
+  const name = form.value.name.trim();
+  const kind = kindOf(name);
+  function submit(event: Event) {
+    event.preventDefault();
+    // With other options, it is still the model that these were chosen for.
+    const isSame = name === model.name && model.status !== "failed";
+    const kept = isSame && { loras: model.loras, draft: model.draft };
+    load.run({ name, options: optionsFor(kind), ...kept });
+  }
+  return (
+    <form class="any-model" onSubmit={submit} onInput={() => load.setError("")}>
+      <Line
+        label="Name, path or address"
+        help="A Hugging Face id, a folder, a .gguf file, or the http:// address of another server."
+        name="name"
+        list={NAMES_LIST}
+      />
+      {name && kind === "pytorch" && (
+        <Choice
+          label="Weights"
+          help="Narrower ones take less memory, and are less exact. 4 bits are for a GPU."
+          options={WEIGHTS}
+          field={field("weights")}
+        />
+      )}
+      {kind === "gguf" && (
+        <>
+          <Line label="Layers on the GPU" name="gpuLayers" placeholder="all" isNumber />
+          <Choice
+            label="Cache type"
+            help="q8_0 and q4_0 take less memory."
+            options={CACHES}
+            field={field("cache")}
+          />
+        </>
+      )}
+      {kind === "remote" && (
+        <>
+          <Line label="Its model" name="remoteModel" placeholder="The first that it lists" />
+          <Line label="API key" help="If it wants one. The key is never stored." name="key" />
+          <Line label="Seconds to wait for it" name="timeout" placeholder="120" isNumber />
+        </>
+      )}
+      <div class="buttons">
+        <button type="submit" class="primary" disabled={!name || load.isWaiting}>
+          Load
+        </button>
+      </div>
+      <Problem error={load.error} />
+    </form>
+  );
+}
+
+function Line(props: {
+  label: string;
+  name: "name" | "gpuLayers" | "remoteModel" | "key" | "timeout";
+  help?: string;
+  placeholder?: string;
+  list?: string;
+  isNumber?: boolean;
+}) {
+  const { value, set } = field(props.name);
+  const shared = {
+    value,
+    autocomplete: "off",
+    onInput: (event: { currentTarget: HTMLInputElement }) => set(event.currentTarget.value),
+  };
+  return (
+    <Labelled {...props} kind={props.isNumber ? "inline" : "stacked"} field={{}}>
+      {(id) =>
+        props.name === "key" ? (
+          <input id={id} type="password" {...shared} />
+        ) : (
+          <input
+            id={id}
+            type="text"
+            inputMode={props.isNumber ? "decimal" : "url"}
+            spellcheck={false}
+            list={props.list}
+            placeholder={props.placeholder}
+            {...shared}
+          />
+        )
+      }
+    </Labelled>
+  );
+}

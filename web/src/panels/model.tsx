@@ -1,0 +1,57 @@
+import { useEffect, useState } from "preact/hooks";
+import { DraftModel, Loras } from "../models/additions";
+import { Catalogue } from "../models/catalogue";
+import { AnyModel, fillForm, NAMES_LIST } from "../models/form";
+import { kindOf, type Model, NoLogits, Progress, WaysOn } from "../models/state";
+import type { ModelListing } from "../protocol";
+import { send } from "../server";
+import { connected, model } from "../state";
+
+export function ModelPanel() {
+  const [listing, setListing] = useState<ModelListing | null>(null);
+  // A load may have downloaded something.
+  useEffect(() => {
+    send("list_models", {}).then((reply) => reply.ok && setListing(reply.models));
+  }, [connected.value, model.value?.status]);
+  if (!model.value) return null;
+  return (
+    <>
+      <Current model={model.value} />
+      <h2>Any model</h2>
+      <AnyModel model={model.value} />
+      {listing && <Catalogue listing={listing} />}
+      <datalist id={NAMES_LIST}>
+        {listing?.stored.map(({ name }) => (
+          <option key={name} value={name} />
+        ))}
+      </datalist>
+    </>
+  );
+}
+
+function Current({ model }: { model: Model }) {
+  const { name, status, message, method, max_context_length: window } = model;
+  const facts = [message, method, window && `up to ${window.toLocaleString()} tokens`];
+  return (
+    <section class="card model current-model" aria-label="Current model">
+      <strong>{name}</strong>
+      <p class={status === "failed" ? "problem" : "help"}>{facts.filter(Boolean).join(" · ")}</p>
+      {status === "loading" && <Progress model={model} />}
+      {model.has_logits === false && <NoLogits />}
+      <div class="buttons">
+        <WaysOn model={model} />
+        {status !== "loading" && (
+          <button type="button" onClick={() => fillForm(model)}>
+            Change its options
+          </button>
+        )}
+      </div>
+      {status === "ready" && kindOf(name) !== "remote" && (
+        <>
+          <Loras model={model} />
+          <DraftModel model={model} />
+        </>
+      )}
+    </section>
+  );
+}
