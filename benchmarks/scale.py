@@ -15,7 +15,7 @@ from threading import RLock
 import numpy as np
 
 from benchmarks import prose
-from benchmarks.player import REPLY_TOKENS, playing
+from benchmarks.player import REPLY_TOKENS, Player, playing
 from benchmarks.report import at_most, say, target
 from talewright.modeling.backends import find_model
 from talewright.modeling.model import InferenceModel, Logits, ModelSource, Slot
@@ -24,12 +24,16 @@ from talewright.session.desk import Desk
 from talewright.session.events import Event, Token, TurnDone
 from talewright.session.session import Session
 from talewright.session.vault import Vault
-from talewright.story.lore import Entry
+from talewright.story.database import Database
+from talewright.story.entry import Entry
 
 PASSAGE_WORDS = 100
 WARM_UP_TURNS = 3
 PARTS = ("turns", "entries")
 TURN, TOKEN = "A turn, without its tokens", "A token"
+EDITED_TURN = "A turn after an entry is edited"
+
+Command = tuple[str, dict[str, object]]
 
 
 class FreeModel(InferenceModel[None]):
@@ -81,9 +85,10 @@ class Table:
         self.seconds[TOKEN].append(statistics.mean(b - a for a, b in pairwise(times)))
 
     def play_after_an_edit(self, text: str) -> None:
-        uid = next(iter(self._session.work.story.lore.entries))
-        self._session.change_entry(uid, {"comment": text})
-        self.play(text, "A turn after an entry is edited")
+        """Of the dearest kind, which gives the entry a key that no other has."""
+        uid, entry = next(iter(self._session.work.story.lore.entries.items()))
+        self._session.change_entry(uid, {"keys": [entry.keys[0], text], "content": text})
+        self.play(text, EDITED_TURN)
 
     def _hear(self, event: Event) -> None:
         if isinstance(event, Token):
@@ -126,7 +131,7 @@ def measure_turns(model: FreeModel, passages: int, entries: list[Entry], turns: 
                 table.play(text)
             if (small.done.lore, small.done.sequences) != (large.done.lore, large.done.sequences):
                 raise RuntimeError("The two stories no longer have the same lore and replies.")
-        for _ in range(WARM_UP_TURNS + turns // 10 + 1):
+        for _ in range(WARM_UP_TURNS + turns // 3 + 1):
             text = prose.sentence(random)
             for table in tables:
                 table.play_after_an_edit(text)
@@ -138,12 +143,13 @@ def measure_turns(model: FreeModel, passages: int, entries: list[Entry], turns: 
         say(f"  {label:<34}{whole * 1000:>8.2f} ms{tenth * 1000:>8.2f} ms{whole / tenth:>8.2f}")
     at_most("ratio for a turn", ratios[TURN], 1.5, ".2f")
     at_most("ratio for a token", ratios[TOKEN], 1.5, ".2f")
+    at_most("ratio for a turn after an edit", ratios[EDITED_TURN], 1.5, ".2f")
 
 
 def measure_adding(model: str, entries: list[Entry]) -> None:
     say(f"\nAdding {len(entries):,} entries over the socket, to a story that fills the window")
     payloads = [entry.model_dump(exclude_defaults=True) for entry in entries]
-    ways: dict[str, list[tuple[str, dict[str, object]]]] = {
+    ways: dict[str, list[Command]] = {
         "in bulk": [("add_entries", {"entries": payloads})],
         "singly": [("add_entry", payload) for payload in payloads],
     }
@@ -153,12 +159,31 @@ def measure_adding(model: str, entries: list[Entry]) -> None:
             player.begin_story(planner="classic", read_ahead=True)
             cold = player.read_cold().wait
             player.pause()
-            start = time.perf_counter()
-            for command, payload in commands:
-                player.call(command, **payload)
-            seconds = time.perf_counter() - start
+            seconds = seconds_to_call(player, commands)
             measured = f"{seconds:.2f} s, or {seconds / cold:.2f} reads of {cold:.2f} s"
             target(f"{way}, less than two cold reads", measured, seconds < 2 * cold)
+        # With no model loading, this command does nothing.
+        trips = seconds_to_call(player, [("cancel_load", {})] * len(entries))
+    commits = seconds_to_commit(entries)
+    say(f"  Singly, the floor is {trips:.2f} s of round trips and {commits:.2f} s of commits")
+
+
+def seconds_to_call(player: Player, commands: Sequence[Command]) -> float:
+    start = time.perf_counter()
+    for command, payload in commands:
+        player.call(command, **payload)
+    return time.perf_counter() - start
+
+
+def seconds_to_commit(entries: Sequence[Entry]) -> float:
+    """One bare row in each transaction, made as durable as a story is."""
+    with tempfile.TemporaryDirectory() as folder, closing(Database(Path(folder, "db"))) as database:
+        database.run("CREATE TABLE bare (text TEXT)")
+        start = time.perf_counter()
+        for entry in entries:
+            with database.transaction():
+                database.run("INSERT INTO bare VALUES (?)", entry.content)
+        return time.perf_counter() - start
 
 
 def main() -> None:
