@@ -34,7 +34,6 @@ def test_a_fork_that_shares_little_moves_out_and_lets_the_pool_die():
     long = read(model, words(600))
     short, pool = model.fork(long, 20), weakref.ref(long.state.pool)
     advance(model, network, [short], [[1, 2]])
-    advance(model, network, [short], [[3]])
     assert short.state.pool.capacity == BLOCK_CELLS
     del long
     assert pool() is None

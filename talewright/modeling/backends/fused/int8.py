@@ -34,11 +34,11 @@ class Int8Matrix:
             -(-self._output_size // _STRIP), input_size, _STRIP + 8, dtype=torch.uint8
         )
         self._summed, self._widened = (
-            self._strips.split(max(1, limit // (input_size * _STRIP)))
+            torch.split(self._strips, max(1, limit // (input_size * _STRIP)))
             for limit in (_SUMMED_WEIGHTS, _WIDENED_WEIGHTS)
         )
         whole = torch.cat(list(weights)) if len(weights) > 1 else weights[0]
-        pieces = whole.split(len(self._widened[0]) * _STRIP)
+        pieces = torch.split(whole, len(self._widened[0]) * _STRIP)
         for strips, rows in zip(self._widened, pieces, strict=True):
             strips.copy_(_quantise(rows))
             unmap(rows)
@@ -62,7 +62,7 @@ class Int8Matrix:
 
 def _quantise(rows: Tensor) -> Tensor:
     padded = torch.nn.functional.pad(rows.float(), (0, 0, 0, -len(rows) % _STRIP))
-    strips = padded.unflatten(0, (-1, _STRIP)).mT.contiguous()
+    strips = padded.reshape(-1, _STRIP, rows.shape[1]).mT.contiguous()
     return torch.ops.quantized.embedding_bag_byte_prepack(strips)  # type: ignore[no-any-return]
 
 

@@ -17,8 +17,8 @@ from talewright.modeling.backends.fused.graphs import (
     Replayer,
     record_cuda_graph,
 )
-from talewright.modeling.backends.fused.pool import Cells, Pool, gather, is_compact
-from talewright.modeling.backends.hf_models import HFModel
+from talewright.modeling.backends.fused.pool import Cells, Pool, gather, stays_compact
+from talewright.modeling.backends.hf_base import HFModel
 from talewright.modeling.backends.lora import LowRank
 from talewright.modeling.model import InferenceModel, Slot
 from talewright.modeling.tokenizer import Tokenizer
@@ -63,7 +63,7 @@ class FusedModel(HFModel[Cells]):
             tokens = onto.tokens + slot.tokens[start:end]
             kept = len(onto.tokens)
             pool = self._new_pool()
-            pool.reserve(len(tokens) + 1)
+            pool.reserve(len(tokens))
             pool.copy_in(head.pool, head.indices, 0)
             pool.copy_in(source.pool, source.indices[start:end], kept)
             rotation = self._decoder.rotary.by(kept - start)
@@ -105,7 +105,7 @@ class FusedModel(HFModel[Cells]):
         self, slots: Sequence[Slot[Cells]], tokens: Sequence[list[int]], wanted: slice
     ) -> Tensor:
         """The logits after the `wanted` ones of all the tokens."""
-        step, group = self._plan(self._together(slots), tokens)
+        step, group = self._plan(self._together(slots, len(tokens[0])), tokens)
         pool, token_count = group[0].pool, len(step.visible)
         wants_all = len(range(token_count)[wanted]) == token_count
         if self._replayer and wants_all and token_count <= MOST_RECORDED_TOKENS:
@@ -118,9 +118,12 @@ class FusedModel(HFModel[Cells]):
             slot.state = cells
         return logits
 
-    def _together(self, slots: Sequence[Slot[Cells]]) -> list[Cells]:
+    def _together(self, slots: Sequence[Slot[Cells]], new_tokens: int) -> list[Cells]:
+        """Their cells in one pool: the one that they are in, if it suits them."""
         group = [self._cells_of(slot) for slot in slots]
-        return group if is_compact(group) else gather(group, self._new_pool())
+        if stays_compact(group, len(group) * new_tokens):
+            return group
+        return gather(group, self._new_pool())
 
     def _plan(self, group: list[Cells], tokens: Sequence[list[int]]) -> tuple[Step, list[Cells]]:
         """The step that appends `tokens`, and where each slot's tokens are after it."""
@@ -131,6 +134,7 @@ class FusedModel(HFModel[Cells]):
         ]
         positions = np.array([len(cells.indices) for cells in group])[:, None] + np.arange(count)
         span = max(int(cells.indices.max()) for cells in grown) + 1
+        pool.reserve(span)
         # The position of each cell's token in each slot. Those of other slots lie in the future.
         places = np.full((len(group), 1, span), positions.max() + 1)
         for row, cells in zip(places, grown, strict=True):

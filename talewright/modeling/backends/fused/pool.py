@@ -19,6 +19,10 @@ BLOCK_CELLS = 256
 
 _GROWTH = 1.25
 
+# Attention covers a pool up to the last cell that it needs. Where that is further than this,
+# copying the cells to a pool of their own soon pays.
+_SPAN_PER_CELL, _SPAN_SLACK = 1.5, 128
+
 
 def whole_blocks(cell_count: float) -> int:
     return int(-(-cell_count // BLOCK_CELLS)) * BLOCK_CELLS
@@ -47,13 +51,11 @@ class Pool:
         return self.layers[-1].shape[1]
 
     def free_cells(self, count: int) -> Indices:
-        """The lowest there are, which keeps the span that attention covers short."""
+        """The lowest, which keeps attention's span short. Some may have to be reserved yet."""
         taken = np.zeros(self.capacity + count, bool)
         for holder in self.holders:
             taken[holder.indices] = True
-        free = np.flatnonzero(~taken)[:count]
-        self.reserve(int(free[-1]) + 1)
-        return free
+        return np.flatnonzero(~taken)[:count]
 
     def reserve(self, cell_count: int) -> None:
         if cell_count <= self.capacity:
@@ -75,15 +77,16 @@ class Pool:
             layer[:, start : start + len(indices)] = origin.index_select(1, chosen)
 
 
-def is_compact(group: Sequence[Cells]) -> bool:
-    """Whether they share a pool, in which attention would not mostly cover others' cells."""
-    if any(cells.pool is not group[0].pool for cells in group):
+def stays_compact(group: Sequence[Cells], new_cells: int) -> bool:
+    """Whether they share a pool, and attention there would skip few cells once they have grown."""
+    pool = group[0].pool
+    if any(cells.pool is not pool for cells in group):
         return False
-    own = np.zeros(group[0].pool.capacity, bool)
-    for cells in group:
-        own[cells.indices] = True
+    own = np.zeros(pool.capacity + new_cells, bool)
+    for indices in (pool.free_cells(new_cells), *(cells.indices for cells in group)):
+        own[indices] = True
     used = np.flatnonzero(own)
-    return not len(used) or bool(used[-1] < 1.5 * len(used) + BLOCK_CELLS // 2)
+    return bool(used[-1] < _SPAN_PER_CELL * len(used) + _SPAN_SLACK)
 
 
 def gather(group: Sequence[Cells], pool: Pool) -> list[Cells]:
@@ -92,7 +95,7 @@ def gather(group: Sequence[Cells], pool: Pool) -> list[Cells]:
         source: np.unique(np.concatenate([c.indices for c in group if c.pool is source]))
         for source in dict.fromkeys(cells.pool for cells in group)
     }
-    pool.reserve(sum(map(len, sources.values())) + 1)
+    pool.reserve(sum(map(len, sources.values())))
     starts, start = {}, 0
     for source, indices in sources.items():
         pool.copy_in(source, indices, start)

@@ -15,10 +15,10 @@ class FloatMatrix:
     """Takes over the weights of `modules`, which are left with views of it."""
 
     def __init__(self, modules: Sequence[Any]) -> None:
-        self._weight = modules[0].weight.data
+        self._weight: Tensor = modules[0].weight.data
         if len(modules) > 1:
             self._weight = torch.cat([module.weight.data for module in modules])
-            views = self._weight.split([module.out_features for module in modules])
+            views = torch.split(self._weight, [module.out_features for module in modules])
             for module, view in zip(modules, views, strict=True):
                 unmap(module.weight.data)
                 module.weight.data = view
