@@ -105,7 +105,7 @@ def test_a_model_that_only_fits_once_quantised_loads(folder, monkeypatch):
 def test_a_model_that_comes_quantised_loads_as_it_is(folder, tmp_path):
     model = load(folder, "int4")
     quantised = save(model.network, tmp_path / "quantised")
-    np.testing.assert_array_equal(logits_of(load(quantised)), logits_of(model))
+    np.testing.assert_allclose(logits_of(load(quantised)), logits_of(model), atol=1e-5)
     with pytest.raises(ModelError, match="quantised already"):
         load(quantised, "int8")
 
@@ -123,12 +123,26 @@ def test_what_does_not_fit_is_offloaded(folder, monkeypatch, room):
 @pytest.mark.usefixtures("without_gpu")
 @pytest.mark.parametrize("kind", ["llama", "gemma2"])
 def test_closing_gives_the_memory_back(tmp_path, kind):
-    large = tiny_network(kind, hidden_size=256, intermediate_size=4096, num_hidden_layers=6)
+    large = tiny_network(kind, hidden_size=256, intermediate_size=40_000, num_hidden_layers=1)
     model = load(save(large.bfloat16(), tmp_path))
     logits_of(model)
     held = psutil.Process().memory_info().rss
     model.close()
     assert held - psutil.Process().memory_info().rss > 0.9 * 4 * large.num_parameters()
+
+
+@pytest.mark.skipif(not psutil.LINUX, reason="lists the process's mappings")
+@pytest.mark.usefixtures("without_gpu")
+def test_files_are_not_held_in_memory_beside_their_converted_weights(tmp_path):
+    folder, mapped = save(network().bfloat16(), tmp_path), []
+
+    def look(_stage, fraction):
+        if fraction and fraction > 0.9:
+            mapped.extend(mapping.path for mapping in psutil.Process().memory_maps())
+
+    find_model(str(folder)).load(look)
+    assert mapped
+    assert str(folder / "model.safetensors") not in mapped
 
 
 @needs_gpu

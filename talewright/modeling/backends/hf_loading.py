@@ -1,8 +1,7 @@
 """Loading a transformers model from a folder onto the best devices at hand."""
 
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
-from importlib.util import find_spec
+from collections.abc import Iterator
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -12,16 +11,15 @@ from transformers import (
     AutoConfig,
     AutoModelForCausalLM,
     AutoTokenizer,
-    BitsAndBytesConfig,
     PreTrainedModel,
 )
-from transformers.utils import logging as transformers_logging
 
 from talewright.errors import ModelError
 from talewright.modeling.backends.fused import fuse, understands
 from talewright.modeling.backends.hf_base import linear_shapes
 from talewright.modeling.backends.hf_models import wrap
 from talewright.modeling.backends.hf_tokenizer import HFTokenizer
+from talewright.modeling.backends.hf_weights import read_network, reporting_to, without_mapping
 from talewright.modeling.backends.placement import (
     MEMORY_ADVICE,
     Placement,
@@ -52,7 +50,7 @@ def load_model(
     if threads:
         torch.set_num_threads(threads)
     try:
-        with advice_if_out_of_memory(MEMORY_ADVICE), _reporting_to(progress):
+        with advice_if_out_of_memory(MEMORY_ADVICE), reporting_to(progress):
             model = _load(name, folder, trust_code, quantize)
     except Exception as error:
         release_memory_of(error)
@@ -69,6 +67,7 @@ def _load(name: str, folder: Path, trust_code: bool, quantize: Quantize) -> Infe
     tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=trust_code)
     if not tokenizer.encode("a", add_special_tokens=False):
         raise ModelError(f"{name} has no tokenizer. Put its tokenizer.json beside config.json.")
+    stored_dtype = config.dtype
     if getattr(config, "quantization_config", None):
         if quantize:
             raise ModelError(f"{name} is quantised already. Leave out --quantize.")
@@ -77,7 +76,9 @@ def _load(name: str, folder: Path, trust_code: bool, quantize: Quantize) -> Infe
     else:
         weights = _count_weights(config, trust_code)
     placement = place(name, weights, this_machine(), quantize)
-    network = _read_network(name, folder, trust_code, placement)
+    converts_in_ram = placement.device_map == "cpu" and placement.dtype not in (None, stored_dtype)
+    with without_mapping() if converts_in_ram else nullcontext():
+        network = read_network(name, folder, trust_code, placement)
 
     ends = network.generation_config.eos_token_id
     end_ids = [ends] if isinstance(ends, int) else ends or []
@@ -109,48 +110,6 @@ def _count_weights(config: Any, trust_code: bool) -> Weights:
     return Weights(outline.num_parameters(), quantizable)
 
 
-def _read_network(
-    name: str, folder: Path, trust_code: bool, placement: Placement
-) -> PreTrainedModel:
-    """Each weight goes from the files straight to its device."""
-    network, report = AutoModelForCausalLM.from_pretrained(
-        folder,
-        dtype=placement.dtype or "auto",
-        device_map=placement.device_map,
-        max_memory=placement.max_memory,
-        trust_remote_code=trust_code,
-        output_loading_info=True,
-        ignore_mismatched_sizes=True,  # For the sake of a plainer error.
-        # Even None would replace the settings of a model that comes quantised.
-        **({"quantization_config": _bitsandbytes(placement)} if placement.bitsandbytes else {}),
-    )
-    if mismatched := report["mismatched_keys"]:
-        raise ModelError(
-            f"The weights of {name} do not fit its config.json: {min(mismatched)[0]} has another "
-            "size. Download it again."
-        )
-    if missing := report["missing_keys"]:
-        # Transformers fills them at random, and the model would write nonsense.
-        raise ModelError(
-            f"{name} lacks {len(missing)} of the weights that a language model needs, such as "
-            f"{min(missing)}. Choose a causal language model with --model."
-        )
-    return network
-
-
-def _bitsandbytes(placement: Placement) -> BitsAndBytesConfig:
-    if not find_spec("bitsandbytes"):
-        raise ModelError(
-            f"--quantize {placement.bitsandbytes} needs the bitsandbytes package, which is not "
-            "installed here. Install it, or use a GGUF file."
-        )
-    if placement.bitsandbytes == "int8":
-        return BitsAndBytesConfig(load_in_8bit=True)
-    return BitsAndBytesConfig(
-        load_in_4bit=True, bnb_4bit_quant_type="nf4", bnb_4bit_compute_dtype=placement.dtype
-    )
-
-
 def _particulars(network: PreTrainedModel, placement: Placement) -> Iterator[str]:
     if placement.bitsandbytes:
         yield placement.bitsandbytes
@@ -159,27 +118,6 @@ def _particulars(network: PreTrainedModel, placement: Placement) -> Iterator[str
         yield f"{len(gpus)} GPUs"
     if any(weight.is_meta for weight in network.parameters()):
         yield "partly offloaded"
-
-
-@contextmanager
-def _reporting_to(progress: Progress) -> Iterator[None]:
-    """Send the progress bar of transformers to `progress`, which may cancel the load."""
-
-    def report(items: Collection[Any]) -> Iterator[Any]:
-        for done, item in enumerate(items):
-            progress("Loading", done / len(items))
-            yield item
-
-    def make_bar(default: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        ours = kwargs.get("desc") == "Loading weights"
-        return report(args[0]) if ours else default(*args, **kwargs)
-
-    progress("Loading", 0.0)
-    previous = transformers_logging.set_tqdm_hook(make_bar)
-    try:
-        yield
-    finally:
-        transformers_logging.set_tqdm_hook(previous)
 
 
 def _explain(name: str, error: Exception) -> str:

@@ -22,13 +22,13 @@ _RESERVED_SHARE, _RESERVED_BYTES = 0.15, 10**9
 
 
 class Weights(NamedTuple):
-    count: int
+    total: int
     quantizable: int
     """How many of them bitsandbytes can shrink."""
 
     def size(self, dtype: torch.dtype, quantize: Quantize) -> float:
         each = _QUANTIZED_BYTES[quantize] if quantize else dtype.itemsize
-        return self.quantizable * each + (self.count - self.quantizable) * dtype.itemsize
+        return self.quantizable * each + (self.total - self.quantizable) * dtype.itemsize
 
 
 class Machine(NamedTuple):
@@ -64,7 +64,7 @@ def place(name: str, weights: Weights, machine: Machine, quantize: Quantize) -> 
         return _on_gpus(name, weights, machine, quantize)
     if quantize == "int8":
         # The files are mapped, not copied, so only what comes out of them needs room.
-        _require(name, weights.count, machine.ram, "memory", MEMORY_ADVICE)
+        _require(name, weights.total, machine.ram, "memory", MEMORY_ADVICE)
         return Placement("cpu", None, fused_int8=True)
     if machine.has_mps and not quantize:
         device, dtype = "mps", torch.float16
