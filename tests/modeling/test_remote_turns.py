@@ -181,6 +181,12 @@ def test_a_front_ends_prompt_is_cut_to_fit_though_its_end_is_denser(remote, kind
     assert len(true_tokens(server.streams[0]["prompt"])) > 256
 
 
+def test_numbers_are_not_counted_at_the_rate_of_words(remote):
+    _, writer = remote("strict", window=512, planner="classic")
+    writer.submit(prose("english", 100))
+    assert writer.submit(" " + " ".join(map(str, range(10, 300)))).error is None
+
+
 def test_an_overflow_is_explained_and_the_next_try_is_shorter(remote):
     server, writer = remote("strict", window=512, planner="classic")
     server.window = 420

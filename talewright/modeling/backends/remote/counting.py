@@ -23,20 +23,20 @@ LEAST_RATE = 1 / 7
 """No id of the stand-in tokenizer spells more bytes."""
 MEASUREMENTS_REMEMBERED = 32
 
-_RUNS = re.compile(r"[A-Za-z ]+|.", re.S)
-_LATIN, _SIGNS, _IDEOGRAPHS = -1, 0, 0x4E00
+# The space before a number is often a token of its own, where that before a word is not.
+_RUNS = re.compile(r"( ?[0-9]+)|([A-Za-z ]+(?![0-9]))|(.)", re.S)
+_DIGITS, _LATIN, _IDEOGRAPHS = -2, -1, 0x4E00
 
 
 def _bytes_by_alphabet(text: str) -> Counter[int]:
-    """An alphabet is plain Latin letters, or a block of 128 characters, or all the ideographs."""
+    """Digits, plain Latin letters and ideographs are one each, as is any other block of 128."""
     sizes: Counter[int] = Counter()
-    for run, times in Counter(_RUNS.findall(text)).items():
-        code = ord(run[0])
-        if code < 128:
-            alphabet = _LATIN if run[0].isalpha() or run[0] == " " else _SIGNS
+    for (digits, letters, other), times in Counter(_RUNS.findall(text)).items():
+        if other:
+            alphabet = _IDEOGRAPHS if "\u3400" <= other <= "\ud7ff" else ord(other) & ~127
         else:
-            alphabet = _IDEOGRAPHS if 0x3400 <= code < 0xD800 else code & ~127
-        sizes[alphabet] += len(run.encode(errors="replace")) * times
+            alphabet = _DIGITS if digits else _LATIN
+        sizes[alphabet] += len((digits + letters + other).encode(errors="replace")) * times
     return sizes
 
 

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Any
 
 from talewright.modeling.backends.remote.connection import Connection, Json
@@ -155,9 +156,13 @@ class Vllm(_WithTokenizer):
     def render(self, messages: list[Json]) -> str:
         tokens = self._tokens({"messages": messages, **_NO_THINKING})
         # The server will put the start marker before the prompt again.
-        if tokens[:1] == self._tokens({"prompt": "a", "add_special_tokens": True})[:1]:
+        if tokens[:1] == self._opening:
             tokens = tokens[1:]
         return self._text("detokenize", {"tokens": tokens, "skip_special_tokens": False})
+
+    @cached_property
+    def _opening(self) -> list[int]:
+        return self._tokens({"prompt": "a", "add_special_tokens": True})[:1]
 
 
 class Sglang(Vllm):
