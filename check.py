@@ -1,6 +1,7 @@
 """Run the linters, the type checkers and the tests, setting up whatever they need.
 
-Arguments go to pytest.
+Arguments go to pytest. The tests that need llama.cpp skip where it is missing. With
+TALEWRIGHT_ALL_TESTS=1 it is installed first, and they cannot.
 """
 
 import os
@@ -10,6 +11,8 @@ import sys
 
 from tools.checkout import BIN, PYTHON, ROOT, call, once, pip_install, set_up
 from tools.chromium import find_chromium
+from tools.gguf_extra import install_gguf
+from tools.llama_server import find_llama_server, install_llama_server
 
 WEB = ROOT / "web"
 
@@ -38,6 +41,12 @@ def main() -> None:
     once("npm", [WEB / "package-lock.json"], lambda: npm("ci", "--include=dev"))
     if not find_chromium():
         install_chromium()
+    if os.environ.get("TALEWRIGHT_ALL_TESTS"):
+        install_gguf()
+        if not find_llama_server():
+            install_llama_server()
+        if not find_llama_server():
+            sys.exit("TALEWRIGHT_ALL_TESTS needs llama-server. Install it, or micromamba.")
 
     call(BIN / "ruff", "check")
     call(BIN / "ruff", "format", "--check")

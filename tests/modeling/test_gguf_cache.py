@@ -21,7 +21,7 @@ from tests.support.tiny_gguf import (
     write_model,
 )
 
-require_llama_cpp()
+llama = require_llama_cpp()
 
 
 def text(length, seed=0):
@@ -169,6 +169,23 @@ def test_without_memory_others_give_way_and_then_there_is_advice(tiny, fresh, no
     with pytest.raises(OutOfMemoryError, match="Lower the context length"):
         model.evaluate([story], [text(1200)])
     assert_close(model.evaluate([story], [[7]])[0], expected)
+
+
+def test_where_a_larger_cache_is_refused_the_old_one_goes_on(tiny, monkeypatch):
+    """As on a GPU, which says that it is full only when asked for more."""
+    model, create = tiny(), llama.llama_init_from_model
+    monkeypatch.setattr(
+        llama,
+        "llama_init_from_model",
+        lambda file, wanted: create(file, wanted) if wanted.n_ctx <= 2048 else None,
+    )
+    old, story = read(model, text(900, seed=1)), read(model, text(900))
+    before = next_row(model, story)
+    read(model, text(900, seed=2))
+    assert (is_remembered(model, old), is_remembered(model, story)) == (False, True)
+    assert np.array_equal(next_row(model, story), before)
+    with pytest.raises(OutOfMemoryError):
+        read(model, text(2100))
 
 
 def test_a_cold_read_repeats_exactly_whatever_else_is_in_the_cache(tiny):

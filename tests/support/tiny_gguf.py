@@ -1,10 +1,12 @@
 """GGUF files with random weights and a SentencePiece vocabulary, small enough to write at once."""
 
+import importlib
 import os
 
 import gguf
 import numpy as np
 import pytest
+from tokenizers.pre_tokenizers import ByteLevel
 
 from talewright.modeling.backends import find_model
 from talewright.modeling.options import LoadOptions
@@ -63,9 +65,8 @@ ARCHITECTURES = {
 def require_llama_cpp():
     """Skip without the extra, unless this run is to skip nothing."""
     if os.environ.get("TALEWRIGHT_ALL_TESTS"):
-        import llama_cpp  # noqa: F401
-    else:
-        pytest.importorskip("llama_cpp", reason="`python3 run.py --install-gguf` installs it")
+        return importlib.import_module("llama_cpp")
+    return pytest.importorskip("llama_cpp", reason="`python3 run.py --install-gguf` installs it")
 
 
 def load(path, progress=lambda *_: None, **options):
@@ -73,8 +74,16 @@ def load(path, progress=lambda *_: None, **options):
 
 
 def write_model(
-    path, architecture="llama", *, settings=(), layer_count=2, template=None, **writer_options
+    path,
+    architecture="llama",
+    *,
+    settings=(),
+    layer_count=2,
+    template=None,
+    words=None,
+    **writer_options,
 ):
+    """`words` names a pre-tokenizer, for a vocabulary of bytes in place of SentencePiece's."""
     layers, own_settings = ARCHITECTURES.get(architecture, ARCHITECTURES["llama"])
     writer = gguf.GGUFWriter(path, architecture, **writer_options)
     common = {
@@ -88,7 +97,7 @@ def write_model(
     adders = {int: "uint32", float: "float32", bool: "bool", str: "string", list: "array"}
     for key, value in (common | own_settings | dict(settings)).items():
         getattr(writer, f"add_{adders[type(value)]}")(f"{architecture}.{key}", value)
-    _add_vocabulary(writer)
+    _add_vocabulary(writer, words)
     if template:
         writer.add_chat_template(template)
 
@@ -120,13 +129,21 @@ def write_lora(path, *, seed=0, architecture="llama", width=WIDTH, strength=1.0)
     return path
 
 
-def _add_vocabulary(writer):
+def _add_vocabulary(writer, words):
     kinds = gguf.TokenType
-    writer.add_tokenizer_model("llama")
-    writer.add_token_list(PIECES)
+    writer.add_tokenizer_model("gpt2" if words else "llama")
+    writer.add_token_list(
+        [*MARKERS, *ByteLevel.alphabet(), *(f"{n}a" for n in range(len(WORDS)))]
+        if words
+        else PIECES
+    )
+    if words:
+        writer.add_tokenizer_pre(words)
+        writer.add_token_merges(["0 a"])
+    byte_kind = kinds.NORMAL if words else kinds.BYTE
     writer.add_token_scores([float(len(piece)) for piece in PIECES])
     writer.add_token_types(
-        [kinds.UNKNOWN, *[kinds.CONTROL] * 2, *[kinds.BYTE] * 256, *[kinds.NORMAL] * len(WORDS)]
+        [kinds.UNKNOWN, *[kinds.CONTROL] * 2, *[byte_kind] * 256, *[kinds.NORMAL] * len(WORDS)]
     )
     writer.add_bos_token_id(1)
     writer.add_eos_token_id(2)

@@ -43,10 +43,8 @@ def fetch_files(repo: str, files: list[str], progress: Progress) -> Path:
 
 
 def _snapshot(repo: str, patterns: list[str], **options: Any) -> Path:
-    folder = snapshot_download(
-        repo, allow_patterns=patterns, ignore_patterns=IGNORED_PATTERNS, **options
-    )
-    return Path(str(folder))
+    options.setdefault("ignore_patterns", IGNORED_PATTERNS)
+    return Path(str(snapshot_download(repo, allow_patterns=patterns, **options)))
 
 
 def _cached(repo: str, others: list[str]) -> Path | None:
@@ -122,7 +120,7 @@ def _download_files(repo: str, files: list[str]) -> Path:
     if missing := [file for file in files if file not in names]:
         raise ModelError(f"{repo} has no file {missing[0]}. {_offer_gguf(repo, names)}")
     patterns = [glob.escape(file) for file in files]
-    return Path(str(snapshot_download(repo, allow_patterns=patterns, tqdm_class=_ReportingBar)))
+    return _snapshot(repo, patterns, ignore_patterns=None, tqdm_class=_ReportingBar)
 
 
 def _offer_gguf(repo: str, names: list[str]) -> str:

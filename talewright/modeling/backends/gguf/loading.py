@@ -115,7 +115,7 @@ def _load_weights(path: Path, layers: int, progress: Progress) -> ModelFile:
 
 def _method(file: ModelFile, options: LoadOptions) -> str:
     weights = llama.llama_ftype_name(llama.llama_model_ftype(file.pointer)).decode()
-    parts = ["llama.cpp", weights.removeprefix("(guessed) ")]
+    parts = ["llama.cpp", weights.removeprefix("(guessed) ").removeprefix("all ")]
     if options.kv_cache != "f16":
         parts.append(f"{options.kv_cache} cache")
     if options.gpu_layers:

@@ -11,7 +11,13 @@ import llama_cpp as llama
 
 _ERROR_LEVEL = 4
 _LONGEST_COMPLAINT = 300
-_OUT_OF_MEMORY = ("failed to allocate", "unable to allocate", "out of memory", "bad_alloc")
+_OUT_OF_MEMORY = (
+    "failed to allocate",
+    "unable to allocate",
+    "cannot allocate",
+    "out of memory",
+    "bad_alloc",
+)
 
 _errors: list[str] = []
 
@@ -34,7 +40,7 @@ class NativeError(Exception):
         lines = [line for line in _errors if line] or ["llama.cpp gave no reason"]
         _errors.clear()
         super().__init__(lines[0].partition("\n")[0][:_LONGEST_COMPLAINT])
-        self.lacks_memory = any(sign in line for line in lines for sign in _OUT_OF_MEMORY)
+        self.lacks_memory = any(sign in line.lower() for line in lines for sign in _OUT_OF_MEMORY)
 
 
 def checked(function: Callable[..., Any], *arguments: object) -> Any:

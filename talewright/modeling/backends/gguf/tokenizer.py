@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from ctypes import create_string_buffer
-from itertools import groupby
+from itertools import groupby, pairwise
 
 import llama_cpp as llama
 
@@ -13,6 +13,10 @@ from talewright.modeling.tokenizer import Message, TemplatedTokenizer
 
 # A noncharacter. It pulls apart the markers that were typed, while the template adds its own.
 _WEDGE = "\ufdd0"
+# llama.cpp finds the words of some vocabularies with a regular expression that recurses for each
+# letter, and so a word that is long enough would overflow the stack.
+_LONGEST_WORD = 2048
+_LONG_WORDS = [re.compile(f"(?<!{kind}){kind}{{{_LONGEST_WORD},}}") for kind in ("[^ ]", r"\s")]
 
 
 class GGUFTokenizer(TemplatedTokenizer):
@@ -22,6 +26,7 @@ class GGUFTokenizer(TemplatedTokenizer):
         self._inner = inner = llama.llama_model_get_vocab(file.pointer)
         self.size = llama.llama_vocab_n_tokens(inner)
         self.vocabulary = self._spell_all()
+        self._finds_words = llama.llama_vocab_type(inner) == llama.LLAMA_VOCAB_TYPE_BPE
         ids = range(self.size)
         self.end_ids = frozenset(token for token in ids if llama.llama_vocab_is_eog(inner, token))
         marker_kinds = llama.LLAMA_TOKEN_ATTR_CONTROL | llama.LLAMA_TOKEN_ATTR_UNKNOWN
@@ -50,6 +55,12 @@ class GGUFTokenizer(TemplatedTokenizer):
         return self.vocabulary[token]
 
     def _encode(self, text: str, *, with_markers: bool) -> list[int]:
+        if not (self._finds_words and any(pattern.search(text) for pattern in _LONG_WORDS)):
+            return self._tokenize(text, with_markers)
+        pieces = (piece for part in self._marker.split(text) for piece in _cut_long_words(part))
+        return [token for piece in pieces for token in self._tokenize(piece, with_markers)]
+
+    def _tokenize(self, text: str, with_markers: bool) -> list[int]:
         data = text.encode(errors="replace")
         room = len(data) + 1
         while True:
@@ -78,6 +89,12 @@ class GGUFTokenizer(TemplatedTokenizer):
                 piece = create_string_buffer(-length)
             spellings.append(piece.raw[:length])
         return spellings
+
+
+def _cut_long_words(text: str) -> list[str]:
+    words = (word for pattern in _LONG_WORDS for word in pattern.finditer(text))
+    cuts = sorted(cut for word in words for cut in range(*word.span(), _LONGEST_WORD)[1:])
+    return [text[start:end] for start, end in pairwise([0, *cuts, len(text)])]
 
 
 def _wedged(marker: re.Match[str]) -> str:
