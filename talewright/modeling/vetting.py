@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from importlib.util import find_spec
 from pathlib import Path
-from urllib.parse import urlsplit
 
 from talewright.errors import ModelError
+from talewright.modeling.backends.remote.address import parse_address
 from talewright.modeling.choice import Lora, ModelChoice, local_path
 from talewright.modeling.options import kind_of
 
@@ -23,7 +23,7 @@ def vet(choice: ModelChoice) -> None:
 def vet_name(name: str) -> None:
     kind = kind_of(name)
     if kind == "remote":
-        _vet_url(name)
+        parse_address(name)
     elif path := local_path(name):
         _vet_gguf_file(path) if kind == "gguf" else _vet_folder(path)
     elif kind == "gguf":
@@ -55,19 +55,6 @@ def vet_draft(model: str, draft: str) -> None:
     if "remote" in (kind_of(model), kind_of(draft)):
         raise ModelError("A draft model works only where both models run on this machine.")
     vet_name(draft)
-
-
-def _vet_url(url: str) -> None:
-    try:
-        parts = urlsplit(url)
-        is_whole = bool(parts.hostname) and parts.port != 0
-    except ValueError:
-        is_whole = False
-    if not is_whole:
-        raise ModelError("That is not a server's address. One looks like http://127.0.0.1:8080.")
-    # A model's name is shown to every client, and stored with every passage.
-    if "@" in parts.netloc:
-        raise ModelError("Leave the password out of the address, and give it as the API key.")
 
 
 def _vet_folder(path: Path) -> None:

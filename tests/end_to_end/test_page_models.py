@@ -1,13 +1,16 @@
 """The Model tab in Chromium, against small real models."""
 
+from contextlib import closing
+
 from playwright.sync_api import expect
 
+from tests.support.mock_completions import MockServer
 from tests.support.model_folders import write_lora, write_model
 
 
 def test_a_writer_changes_alters_and_unloads_the_model(start_server, open_tab, tmp_path):
     folder = tmp_path / "data" / "models"
-    first, second, cut = (write_model(folder / name) for name in ("first", "second", "cut"))
+    first, _, cut = (write_model(folder / name) for name in ("first", "second", "cut"))
     weights = folder / "cut" / "model.safetensors"
     weights.write_bytes(weights.read_bytes()[:5000])
     no_hub = {"HF_HUB_CACHE": str(tmp_path / "hub"), "HF_HUB_OFFLINE": "1"}
@@ -35,9 +38,9 @@ def test_a_writer_changes_alters_and_unloads_the_model(start_server, open_tab, t
     tab.button("Load: cut").click()
     expect(current).to_contain_text(f"{cut} could not be loaded")
     current.get_by_role("button", name="Back to first").click()
-    expect(tab.page.locator(".model-name")).to_have_text(first)
+    expect(tab.page.locator(".model-name")).to_have_text("first")
     tab.button("Load: second").click()
-    expect(tab.page.locator(".model-name")).to_have_text(second)
+    expect(tab.page.locator(".model-name")).to_have_text("second")
 
     loras = tab.page.get_by_role("region", name="LoRAs")
     tab.control("Path of a LoRA").fill(write_lora(tmp_path / "wide", width=48))
@@ -58,3 +61,19 @@ def test_a_writer_changes_alters_and_unloads_the_model(start_server, open_tab, t
     expect(tab.control("Scale of noir")).to_have_count(0)
     tab.send("The ferry left at")
     expect(tab.button("Retry")).to_be_enabled()
+
+
+def test_another_server_gets_its_key_and_is_said_to_give_no_logits(start_server, open_tab):
+    with closing(MockServer(key="sesame")) as remote:
+        server = start_server(model=remote.url)
+        tab = open_tab(server)
+        tab.button("Choose a model").click()
+        tab.button("Change its options").click()
+        tab.control("API key").fill("sesame")
+        tab.button("Load").click()
+        current = tab.page.get_by_role("region", name="Current model")
+        expect(current).to_contain_text("Logits are not available")
+        expect(tab.control("Path of a LoRA")).to_have_count(0)
+        assert "sesame" not in server.output
+        tab.control("Name, path or address").fill("http://127.0.0.1:1")
+        expect(tab.control("API key")).to_have_value("")

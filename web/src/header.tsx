@@ -1,6 +1,7 @@
 import { useState } from "preact/hooks";
 import { Library } from "./library/library";
 import { titleOf } from "./library/row";
+import { shortName } from "./models/state";
 import { hasRefused, hasUnsaved } from "./saving";
 import { changedScripts } from "./scripts/files";
 import { act } from "./server";
@@ -24,7 +25,9 @@ export function Header() {
         New story
       </button>
       <span class="story-title">{open && titleOf(open)}</span>
-      <span class="model-name">{model.value?.status === "ready" && model.value.name}</span>
+      <span class="model-name">
+        {model.value?.status === "ready" && shortName(model.value.name)}
+      </span>
       <Storage />
     </header>
   );

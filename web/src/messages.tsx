@@ -1,4 +1,4 @@
-import { Progress, WaysOn } from "./models/state";
+import { Progress, shortName, WaysOn } from "./models/state";
 import { showTab } from "./sidebar";
 import { backups, model, notices } from "./state";
 
@@ -9,7 +9,7 @@ export function ModelBanner() {
     return (
       <div class="message">
         <p>
-          {name}: {message}…<Progress model={model.value} />
+          {shortName(name)}: {message}…<Progress model={model.value} />
         </p>
         <WaysOn model={model.value} />
       </div>

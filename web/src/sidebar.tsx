@@ -44,7 +44,7 @@ export function Sidebar() {
           </button>
         ))}
       </div>
-      <div role="tabpanel" aria-label={open}>
+      <div key={open} role="tabpanel" aria-label={open}>
         <Panel />
       </div>
     </aside>

@@ -56,7 +56,9 @@ function Suggested(props: Suggestion & { isStored: boolean }) {
       {needs_gpu && <p class="help">Needs a GPU with {needs.join(", or ")}.</p>}
       <div class="buttons">
         <span class="help spacer">
-          {verdict} · {isStored ? "downloaded" : `${showBytes(download_bytes)} to download`}
+          {verdict}
+          <br />
+          {isStored ? "Downloaded" : `${showBytes(download_bytes)} to download`}
         </span>
         <LoadButton
           name={name}

@@ -26,7 +26,9 @@ type Form = typeof form.value;
 const field = <Name extends keyof Form>(name: Name) => ({
   value: form.value[name],
   set(value: Form[Name]) {
-    form.value = { ...form.value, [name]: value };
+    // A key is for the address that it was typed for.
+    const key = name === "name" ? "" : form.value.key;
+    form.value = { ...form.value, key, [name]: value };
   },
 });
 

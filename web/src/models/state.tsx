@@ -16,7 +16,7 @@ export const shortName = (name: string) =>
   kindOf(name) === "remote" ? name : (name.split(/[/\\]/).findLast(Boolean) ?? name);
 
 export const showBytes = (bytes: number) =>
-  bytes < 995e6 ? `${Math.ceil(bytes / 1e6)} MB` : `${(bytes / 1e9).toFixed(1)} GB`;
+  bytes < 995e6 ? `${Math.ceil(bytes / 1e6)}\u00a0MB` : `${(bytes / 1e9).toFixed(1)}\u00a0GB`;
 
 export function Progress({ model: { message, progress } }: { model: Model }) {
   // Without a value, a progress bar shows that the amount is unknown.

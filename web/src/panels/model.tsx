@@ -2,7 +2,7 @@ import { useEffect, useState } from "preact/hooks";
 import { DraftModel, Loras } from "../models/additions";
 import { Catalogue } from "../models/catalogue";
 import { AnyModel, fillForm, NAMES_LIST } from "../models/form";
-import { kindOf, type Model, NoLogits, Progress, WaysOn } from "../models/state";
+import { kindOf, type Model, NoLogits, Progress, shortName, WaysOn } from "../models/state";
 import type { ModelListing } from "../protocol";
 import { send } from "../server";
 import { connected, model } from "../state";
@@ -34,7 +34,8 @@ function Current({ model }: { model: Model }) {
   const facts = [message, method, window && `up to ${window.toLocaleString()} tokens`];
   return (
     <section class="card model current-model" aria-label="Current model">
-      <strong>{name}</strong>
+      <strong>{shortName(name)}</strong>
+      {shortName(name) !== name && status !== "failed" && <p class="help">{name}</p>}
       <p class={status === "failed" ? "problem" : "help"}>{facts.filter(Boolean).join(" · ")}</p>
       {status === "loading" && <Progress model={model} />}
       {model.has_logits === false && <NoLogits />}
