@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from talewright.story.activation import activate
 from talewright.story.lore import Entry, Lorebook
-from talewright.story.plan import Layout, Omission
+from talewright.story.plan import Layout, Omission, Plan
 from talewright.story.planners.brief import Brief, Dialogue, fitted
 from talewright.story.planners.carry import carried_over
 from talewright.story.planners.classic import plan_classic
@@ -53,13 +53,18 @@ def on(key, content, **fields):
     return Entry(keys=[key], content=content, **fields)
 
 
-def test_lore_stands_where_it_fired_and_stays_there():
+# Just longer than the distance that new lore keeps from the end, in a window of 1,000.
+WALK = " We walked on" + " and on" * 35 + "."
+
+
+def test_lore_stands_a_little_before_where_it_fired_and_stays_there():
     game = Game({1: on("fox", "FOX"), 2: Entry(constant=True, content="TOP")}, {"memory": "M"})
-    game.play("Dawn.")
-    assert game.play(" A fox ran.").text == "M TOP Dawn. Well.\n\nFOX\n\nA fox ran."
+    game.play("Dawn.", WALK)
+    expected = f"M TOP Dawn.\n\nFOX\n\n{WALK[1:]} A fox ran."
+    assert game.play(" A fox ran.").text == expected
     for _ in range(5):
         plan = game.play(" On.")
-    assert plan.text.startswith("M TOP Dawn. Well.\n\nFOX\n\nA fox ran. Well. On.")
+    assert plan.text.startswith(f"{expected} Well. On.")
     assert [(span.uid, span.cause, span.key) for span in plan.spans if span.uid] == [
         (2, "constant", None),
         (1, "earlier", "fox"),
@@ -69,7 +74,16 @@ def test_lore_stands_where_it_fired_and_stays_there():
 
 @pytest.mark.parametrize("sentence", ["She met Dr. Vey at the mill.", '"Go!" she told the mill.'])
 def test_lore_does_not_split_what_only_looks_like_two_sentences(sentence):
-    assert Game({1: on("mill", "M")}).plan(f"Dawn. {sentence}").text == f"Dawn.\n\nM\n\n{sentence}"
+    text = sentence + 2 * WALK
+    assert Game({1: on("mill", "M")}).plan(f"Dawn. {text}").text == f"Dawn.\n\nM\n\n{text}"
+
+
+def test_lore_keeps_its_place_while_the_writer_types_on():
+    game = Game({1: on("fox", "FOX")})
+    game.play("Dawn." + " Rain fell." * 40)
+    assert (
+        len({game.plan(" A fox." + " On." * count).text.index("FOX") for count in range(40)}) == 1
+    )
 
 
 def test_lore_at_depth_0_does_not_part_a_reply_from_the_words_before_it():
@@ -106,9 +120,8 @@ def test_lore_that_a_reply_fires_changes_nothing_above_it_however_full_the_budge
 def test_lore_does_not_split_an_action():
     game = Game({1: on("fox", "FOX")})
     game.play("Dawn.")
-    assert game.plan("\n\n> I stop. I feed the fox.\n").text == (
-        "Dawn. Well.\n\nFOX\n\n> I stop. I feed the fox.\n"
-    )
+    action = "\n\n> I stop. I feed the fox.\n"
+    assert game.plan(action + 2 * WALK).text.startswith(f"Dawn. Well.\n\nFOX{action}")
 
 
 def test_lore_that_the_reply_fires_goes_before_the_last_sentence_and_stays():
@@ -227,9 +240,9 @@ def test_every_plan_fits_holds_what_fires_and_ends_as_the_story_does(
 
 
 @given(st.lists(st.sampled_from([" A fox.", " An owl.", " Rain fell.", "\n\nOn."]), max_size=20))
-def test_while_there_is_room_and_no_note_a_plan_extends_the_one_before(submissions):
-    game, last = Game({1: on("fox", "FOX"), 2: on("owl", "OWL")}), ""
+def test_while_there_is_room_and_no_note_only_new_lore_breaks_the_plan_before(submissions):
+    game, last = Game({1: on("fox", "FOX"), 2: on("owl", "OWL")}), Plan([])
     for submission in submissions:
-        text = game.play(submission, "\nWell.").text
-        assert text.startswith(last)
-        last = text
+        plan = game.play(submission, "\nWell.")
+        assert plan.text.startswith(last.text[: None if plan.lore == last.lore else -len(WALK)])
+        last = plan

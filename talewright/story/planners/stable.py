@@ -1,8 +1,8 @@
 """The layout that changes as little of the previous plan as it can, so the model's cache holds.
 
-Lore stands where it fired, the note moves in steps, and old text leaves in blocks. When the note
-moves and when text leaves is decided from the story as it was before the submission. So both can be
-read ahead while the writer types, whatever they go on to type.
+Lore stays near where it fired, the note moves in steps, and old text leaves in blocks. When the
+note moves and when text leaves is decided from the story as it was before the submission. So both
+can be read ahead while the writer types, whatever they go on to type.
 """
 
 from bisect import bisect_right
@@ -28,6 +28,8 @@ KEPT_SLACK = 0.02
 SPARSE = 0.55
 """Below this, as after a long deletion, older text comes back."""
 
+LORE_DISTANCE_CHARS = 500
+"""Between new lore and the end. Any nearer, it disturbs the prose that follows."""
 NOTE_SLACK_PASSAGES = 3
 FIRST_WORDS_CHARS = 80
 CHARS_PER_TOKEN = 4
@@ -135,8 +137,17 @@ class _Stable:
         tail = self._tail
         offset = tail.offset(firing.place) if firing.place else len(tail.text)
         # In mid-reply the writer waits while all after it is read again, so prose gives way.
-        is_hurried = firing.cause == "reply" and self._brief.settings.mode == "story"
-        return tail.line_at(offset, 0 if is_hurried else MAX_LINE_CHARS)
+        if firing.cause == "reply":
+            is_prose = self._brief.settings.mode == "story"
+            return tail.line_at(offset, 0 if is_prose else MAX_LINE_CHARS)
+        return tail.line_at(offset if self._brief.dialogue else min(offset, self._latest_spot()))
+
+    def _latest_spot(self) -> int:
+        """It moves in steps as the draft grows, so that what was read ahead mostly holds."""
+        # In a small window, the whole distance would be too much to read again.
+        distance = min(LORE_DISTANCE_CHARS, self._brief.max_tokens // 4 + 1)
+        steps = (len(self._tail.text) - self._settled) // distance
+        return self._settled + (steps - 1) * distance
 
     def _note_offset(self, start: int, *, may_stay: bool) -> int:
         tail, depth = self._tail, self._brief.settings.authors_note_depth
