@@ -17,7 +17,10 @@ class TokenSource(ABC):
 
     @abstractmethod
     def next_token(self, sequence: SequenceState) -> int | None:
-        """What follows its context and tokens. None once this has given it a finish reason."""
+        """What follows its context and tokens. None if that has not come yet, or never will.
+
+        If never, this gives the sequence its finish reason.
+        """
 
     @abstractmethod
     def close(self) -> None:

@@ -20,6 +20,10 @@ Floats = NDArray[np.float32]
 
 # As good as infinite, with room left for the coldest temperature to multiply it.
 MAX_LOGIT = 1e20
+NO_TOKEN = (
+    "No token is allowed here: scripts and bans have ruled out every one. "
+    "Switch off a script or a ban, and try again."
+)
 
 
 class Sampler(IntEnum):
@@ -79,10 +83,7 @@ class Candidates:
         logits = row.clip(-MAX_LOGIT, MAX_LOGIT)
         logits[np.isnan(logits)] = -MAX_LOGIT
         if logits.max() == -MAX_LOGIT:
-            raise ModelError(
-                "No token is allowed here: scripts and bans have ruled out every one. "
-                "Switch off a script or a ban, and try again."
-            )
+            raise ModelError(NO_TOKEN)
         return cls(_all_ids(row.size), logits, row.size)
 
     @cached_property
@@ -180,20 +181,26 @@ def temperature(candidates: Candidates, value: float) -> Candidates:
     return replace(candidates, logits=candidates.logits / max(value, 1e-9))
 
 
+def penalties_for(
+    history: Sequence[int], settings: SamplerSettings
+) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
+    """The tokens that are penalised, by rising id, and the factor for each."""
+    reach, slope = settings.rep_pen_range, settings.rep_pen_slope
+    newest_first = np.array(history[-reach:], dtype=np.intp)[::-1]
+    tokens, ages = np.unique(newest_first, return_index=True)
+    if reach < 2 or slope == 0:
+        return tokens, np.full(tokens.size, settings.rep_pen)
+    x = 1 - 2 * ages / (reach - 1)
+    y = slope * x / (1 - np.abs(x) + np.abs(x) * slope)
+    return tokens, 1 + (settings.rep_pen - 1) * (y + 1) / 2
+
+
 def repetition_penalty(
     candidates: Candidates, history: Sequence[int], settings: SamplerSettings
 ) -> Candidates:
     if settings.rep_pen == 1:
         return candidates
-    reach, slope = settings.rep_pen_range, settings.rep_pen_slope
-    newest_first = np.array(history[-reach:], dtype=np.intp)[::-1]
-    tokens, ages = np.unique(newest_first, return_index=True)
-    penalties = np.full(tokens.size, settings.rep_pen)
-    if reach > 1 and slope > 0:
-        x = 1 - 2 * ages / (reach - 1)
-        y = slope * x / (1 - np.abs(x) + np.abs(x) * slope)
-        penalties = 1 + (settings.rep_pen - 1) * (y + 1) / 2
-
+    tokens, penalties = penalties_for(history, settings)
     places = candidates.ids.searchsorted(tokens).clip(max=candidates.ids.size - 1)
     present = candidates.ids[places] == tokens
     places, penalties = places[present], penalties[present]

@@ -12,13 +12,14 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from talewright.errors import ModelError
 from talewright.modeling.model import DeviceRow, Logits
 from talewright.modeling.samplers import (
     MAX_LOGIT,
-    Candidates,
+    NO_TOKEN,
     Sampler,
     SamplerSettings,
-    repetition_penalty,
+    penalties_for,
 )
 
 _DROPPED = -torch.inf
@@ -40,7 +41,7 @@ class TorchRow(DeviceRow):
         drawn = _draw(_narrow(row, history, settings), chance)
         token = int(drawn.where(row.max() > -MAX_LOGIT, -1))
         if token < 0:
-            Candidates.of(row.cpu().numpy())  # Raises, in the host's words.
+            raise ModelError(NO_TOKEN)
         return token
 
 
@@ -114,13 +115,10 @@ def _tail_free(logits: Tensor, share: float) -> Tensor:
 def _penalise(logits: Tensor, history: list[int], settings: SamplerSettings) -> Tensor:
     if settings.rep_pen == 1 or not history:
         return logits
-    # The host works out each token's penalty, which is what it makes of a logit of -1.
-    seen = np.unique(history[-settings.rep_pen_range :])
-    probe = Candidates(seen, np.full(seen.size, -1, np.float32), len(logits))
-    plain = settings.model_copy(update={"use_alt_rep_pen": False})
+    seen, factors = penalties_for(history, settings)
     ids, penalties = (
         torch.from_numpy(array).to(logits.device, non_blocking=logits.is_cuda)
-        for array in (seen, -repetition_penalty(probe, history, plain).logits)
+        for array in (seen, factors.astype(np.float32))
     )
     old = logits[ids]
     if settings.use_alt_rep_pen:
