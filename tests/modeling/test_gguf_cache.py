@@ -147,7 +147,7 @@ def test_the_cache_is_bounded_by_the_longest_text(tiny):
     slots = [read(model, text(500, seed)) for seed in range(20)]
     remembered = [is_remembered(model, slot) for slot in slots]
     assert remembered[-6:] == [True] * 6
-    assert remembered[:10] == [False] * 10
+    assert remembered[:-9] == [False] * 11
 
 
 def test_slots_dropped_on_another_thread_make_room(tiny, no_free_memory):

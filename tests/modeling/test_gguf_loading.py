@@ -89,6 +89,7 @@ def test_torch_is_never_imported(path):
         (Path.unlink, "There is no file"),
         (lambda path: path.write_text("<html>"), "not a GGUF file"),
         (write_lora, "is a LoRA"),
+        (lambda path: write_model(path, "clip"), "Choose its main file"),
         (lambda path: write_model(path, "tale9"), "unknown model architecture: 'tale9'"),
         (lambda path: write_model(path, settings={"pooling_type": 1}), "made for embeddings"),
         (lambda path: write_model(path, settings={"attention.causal": False}), "for embeddings"),

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from ctypes import POINTER, c_float, c_uint8, memmove
+from functools import partial
 from typing import Any, NamedTuple
 
 import llama_cpp as llama
@@ -38,7 +39,7 @@ class Run(NamedTuple):
 
 class Context:
     def __init__(self, file: ModelFile, *, kv_cache: str, threads: int, on_gpu: bool) -> None:
-        self._model = model = file.pointer
+        self._file, model = file, file.pointer
         self.on_gpu = on_gpu
         self._vocabulary_size = llama.llama_vocab_n_tokens(llama.llama_model_get_vocab(model))
         recurrent = llama.llama_model_is_recurrent(model) or llama.llama_model_is_hybrid(model)
@@ -95,7 +96,7 @@ class Context:
 
     def hidden_states(self, rows: int) -> NDArray[np.float32]:
         """Of the outputs of the last batch, within `keeping_hidden_states`."""
-        width = llama.llama_model_n_embd_out(self._model)
+        width = llama.llama_model_n_embd_out(self._file.pointer)
         return _copied(checked(llama.llama_get_embeddings, self._pointer), rows, width)
 
     @contextmanager
@@ -170,8 +171,8 @@ class Context:
 
     def _open(self, cells: int) -> None:
         self._parameters.n_ctx = cells
-        self._pointer = checked(llama.llama_init_from_model, self._model, self._parameters)
-        self._free = own(self, llama.llama_free, self._pointer)
+        self._pointer = checked(llama.llama_init_from_model, self._file.pointer, self._parameters)
+        self._free = own(self, partial(_free_before, self._file), self._pointer)
         self._memory = checked(llama.llama_get_memory, self._pointer)
         self.cells: int = llama.llama_n_ctx(self._pointer)
         self.apply(self._adapters)
@@ -201,6 +202,11 @@ def _parameters(kv_cache: str, threads: int) -> Any:
     parameters.pooling_type = llama.LLAMA_POOLING_TYPE_NONE
     parameters.kv_unified = parameters.swa_full = parameters.no_perf = True
     return parameters
+
+
+def _free_before(_file: ModelFile, context: Any) -> None:
+    """Holding on to the file keeps its weights from being collected first."""
+    llama.llama_free(context)
 
 
 def _copied(values: Any, rows: int, width: int) -> NDArray[np.float32]:

@@ -35,12 +35,8 @@ def load_model(
         # This reads every token once, which the first turn should not have to wait for.
         _ = tokenizer.bracket_ids
         file = _load_weights(path, layers, progress)
-        try:
-            cores = threads or psutil.cpu_count(logical=False) or 1
-            context = Context(file, kv_cache=options.kv_cache, threads=cores, on_gpu=bool(layers))
-        except NativeError:
-            file.close()
-            raise
+        cores = threads or psutil.cpu_count(logical=False) or 1
+        context = Context(file, kv_cache=options.kv_cache, threads=cores, on_gpu=bool(layers))
     except NativeError as error:
         raise _explain(name, header, options, error) from error
     return GGUFModel(name, file, context, tokenizer, _method(file, options))
@@ -129,6 +125,8 @@ def _explain(name: str, header: bytes, options: LoadOptions, error: NativeError)
         return OutOfMemoryError(f"There is not enough memory for {name}. {_MEMORY_ADVICE}")
     if b"adapter.type" in header:
         return ModelError(f"{name} is a LoRA. Load the model that it was made for, and apply it.")
+    if cause.startswith("CLIP"):
+        return ModelError(f"{name} is only the part of a model that sees. Choose its main file.")
     if "unknown model architecture" in cause:
         advice = "Choose another model, or see whether a newer Talewright knows it."
     elif "cache" in cause and options.kv_cache != "f16":

@@ -10,7 +10,7 @@ from talewright.modeling.backends.gguf.context import BATCH_TOKENS, Context, Run
 from talewright.modeling.model import Slot
 
 TEXTS_KEPT = 6
-"""Slots are forgotten rather than grow the pool for more than this many of the longest text."""
+"""When the pool is full, it keeps this many times the longest text, and half as much room again."""
 
 MEMORY_ADVICE = (
     "Lower the context length or the number of candidates, or load the model with "
@@ -142,7 +142,7 @@ class Tracks:
         if self._used_cells() + wanted <= context.cells:
             return
         longest = max(len(track.cells) + wanted * (track in spared) for track in self._all())
-        used = self._forget_down_to(max(TEXTS_KEPT * longest, context.cells) - wanted, spared)
+        used = self._forget_down_to(TEXTS_KEPT * longest - wanted, spared)
         # Also where the size stays: it closes the gaps, which would change a cold read's rounding.
         if context.resize(max(context.cells, (used + wanted) * 3 // 2), used):
             return
