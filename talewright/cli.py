@@ -55,6 +55,7 @@ def _take_launch(options: Options) -> "Launch":
     """Takes the model's flags out of `options`."""
     from pydantic import SecretStr, ValidationError
 
+    from talewright.modeling.backends import find_model
     from talewright.modeling.catalogue import STARTER_MODEL
     from talewright.modeling.choice import Lora, ModelChoice
     from talewright.modeling.options import LoadOptions, kind_of
@@ -73,6 +74,7 @@ def _take_launch(options: Options) -> "Launch":
     given = {name: options.pop(name, None) for name in LoadOptions.model_fields}
     try:
         launch = Launch(
+            find_model,
             model,
             {name: value for name, value in given.items() if value is not None},
             [Lora(path=path, scale=scale) for path, scale in options.pop("loras")],

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 from pydantic import SecretStr
 
-from talewright.modeling.backends import find_model
+from talewright.errors import ModelError
 from talewright.modeling.choice import Lora, ModelChoice, full_name
 from talewright.modeling.model import ModelSource
 from talewright.modeling.options import LoadOptions
@@ -14,6 +14,8 @@ from talewright.modeling.options import LoadOptions
 
 @dataclass(frozen=True)
 class Launch:
+    find: Callable[..., ModelSource]
+    """`find_model`, which is passed in so that the session knows of no backend."""
     model: str | None = None
     options: Mapping[str, Any] = field(default_factory=dict)
     """Those that were given, but for the key."""
@@ -23,16 +25,17 @@ class Launch:
     trust_code: bool = False
     """This and the key are for `model` alone."""
     api_key: SecretStr | None = None
-    find: Callable[..., ModelSource] = find_model
 
     @classmethod
     def of(cls, source: ModelSource) -> Self:
         """For a program that brings a model of its own."""
 
-        def find(name: str, **how: Any) -> ModelSource:
-            return source if name == source.name else find_model(name, **how)
+        def find(name: str, **_: Any) -> ModelSource:
+            if name != source.name:
+                raise ModelError(f"This session can load only {source.name}.")
+            return source
 
-        return cls(source.name, find=find)
+        return cls(find, source.name)
 
     def first_choice(self, default: ModelChoice) -> ModelChoice:
         """Without a model of their own, the flags alter the default."""

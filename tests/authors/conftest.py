@@ -5,6 +5,7 @@ from typing import NamedTuple
 import pytest
 
 from talewright import cli
+from talewright.flags import common
 
 
 class Run(NamedTuple):
@@ -22,7 +23,7 @@ class Run(NamedTuple):
 def command(tmp_path, monkeypatch, capsys):
     """Runs `talewright` in this process, in an empty folder that also holds the data folder."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(cli, "user_data_path", lambda *_, **__: tmp_path / "data")
+    monkeypatch.setattr(common, "user_data_path", lambda *_, **__: tmp_path / "data")
 
     def run(*words):
         status = 0

@@ -70,8 +70,14 @@ def test_another_server_gets_its_key_and_is_said_to_give_no_logits(start_server,
         tab.button("Choose a model").click()
         tab.button("Change its options").click()
         tab.control("API key").fill("sesame")
+        remote.answers["/v1/models"] = [(503, {}, {})] * 1000
         tab.button("Load").click()
         current = tab.page.get_by_role("region", name="Current model")
+        expect(current.get_by_role("progressbar", name="Waiting for the server")).to_be_visible()
+        current.get_by_role("button", name="Cancel").click()
+        expect(current).to_contain_text("Loading was cancelled")
+        remote.answers.clear()
+        current.get_by_role("button", name="Try again").click()
         expect(current).to_contain_text("Logits are not available")
         expect(tab.control("Path of a LoRA")).to_have_count(0)
         assert "sesame" not in server.output

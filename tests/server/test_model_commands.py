@@ -1,11 +1,16 @@
 import requests
 
+from talewright.modeling.backends import find_model
 from talewright.modeling.catalogue import STARTER_MODEL
+from talewright.session.launch import Launch
 from tests.support.model_folders import write_lora, write_model
 
 
-def test_a_client_lists_loads_alters_and_unloads_a_model(url, connect, tmp_path):
+def test_a_client_lists_loads_alters_and_unloads_a_model(open_session, serve, connect, tmp_path):
     name, lora = write_model(tmp_path / "data" / "models" / "mine"), write_lora(tmp_path / "lora")
+    writer = open_session(Launch(find_model, write_model(tmp_path / "first")))
+    writer.session.settle()
+    url = serve(writer)
     client = connect(url)
     listing = client.call("list_models")["models"]
     assert (listing["stored"][0]["name"], listing["stored"][0]["label"]) == (name, "mine")

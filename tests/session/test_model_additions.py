@@ -6,6 +6,7 @@ import psutil
 import pytest
 
 from talewright.errors import ModelError
+from talewright.modeling.backends import find_model
 from talewright.modeling.choice import Lora, ModelChoice
 from talewright.session.launch import Launch
 from tests.support.driver import PLAIN
@@ -21,7 +22,7 @@ def tiny(tmp_path_factory):
 @pytest.fixture
 def start(open_session, tiny):
     def start_(model=tiny, **flags):
-        writer = open_session(Launch(model, **flags))
+        writer = open_session(Launch(find_model, model, **flags))
         writer.set(max_length=12, temperature=0.0, **PLAIN)
         writer.session.settle()
         return writer

@@ -71,7 +71,7 @@ def shop(tmp_path):
 @pytest.fixture
 def start(open_session, shop):
     def start_(model=None, lua=(), **flags):
-        writer = open_session(Launch(model, find=shop.find, **flags), lua=lua)
+        writer = open_session(Launch(shop.find, model, **flags), lua=lua)
         writer.set(max_length=2, read_ahead=True, **PLAIN)
         writer.session.settle()
         return writer
