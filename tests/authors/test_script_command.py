@@ -30,7 +30,7 @@ def test_flags_without_a_command_still_start_the_server(command, monkeypatch):
     calls = []
     monkeypatch.setattr(serve, "serve", lambda **options: calls.append(options))
     assert command("--port", "0", "--model", "script").status == 0
-    assert [(call["port"], call["model"]) for call in calls] == [(0, "script")]
+    assert [(call["port"], call["launch"].model) for call in calls] == [(0, "script")]
 
 
 def test_definitions_names_their_folder(command):
