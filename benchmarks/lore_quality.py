@@ -17,11 +17,11 @@ from random import Random
 from threading import Event
 from typing import Any, NamedTuple
 
-import torch
-import transformers
+import numpy as np
 
 from benchmarks import prose
 from benchmarks.report import say, target
+from benchmarks.shortcuts import as_log_probabilities
 from talewright.bridge.scene import Scene
 from talewright.modeling.backends import find_model
 from talewright.modeling.cache import ContextCache
@@ -132,11 +132,8 @@ def lay_out(trial: Trial, layout: str, tokenizer: Tokenizer) -> Plan:
 
 def log_probabilities(model: Any, slot: Slot[Any], tokens: list[int]) -> list[float]:
     """Of each token but the first, after `slot`, which is left as it is."""
-    ids = torch.tensor([tokens], device=model.network.device)
-    with torch.inference_mode():
-        cache = transformers.DynamicCache(slot.state)
-        logits = model.network(ids[:, :-1], cache=cache).logits[0].float()
-    return list(logits.log_softmax(-1).gather(1, ids[0, 1:, None]).flatten().tolist())
+    logits = np.asarray(model.evaluate_each(model.fork(slot, len(slot.tokens)), tokens[:-1]))
+    return list(as_log_probabilities(logits)[np.arange(len(logits)), tokens[1:]])
 
 
 def write_replies(cache: ContextCache, context: list[int], seed: int) -> list[str]:

@@ -122,6 +122,12 @@ class Player:
                 raise TimeoutError("The server never became idle.")
         return busy
 
+    def peak_bytes(self) -> int:
+        """The most memory that the server has held, and each of its scripts. Linux only."""
+        pids = [one.pid for one in (self.server, *self.server.children())]
+        status = "".join(Path(f"/proc/{pid}/status").read_text() for pid in pids)
+        return 1024 * sum(map(int, re.findall(r"VmHWM:\s*(\d+)", status)))
+
     def _hear(self, name: str, payload: Any) -> None:
         if name == "story":
             start = payload["start"]
@@ -135,12 +141,12 @@ class Player:
 
 
 @contextmanager
-def playing(model: str) -> Iterator[Player]:
+def playing(model: str, *flags: str) -> Iterator[Player]:
     """On a new server, with its model loaded and a data folder that is thrown away."""
     with tempfile.TemporaryDirectory() as folder:
         log = Path(folder, "server.log")
         command = [sys.executable, str(Path(__file__).parents[1] / "aiserver.py"), "--no-browser"]
-        command += ["--model", model, "--port", "0", "--data-dir", str(Path(folder, "data"))]
+        command += ["--model", model, "--port", "0", "--data-dir", f"{folder}/data", *flags]
         with log.open("w") as out, subprocess.Popen(command, stdout=out, stderr=out) as server:
             try:
                 while not (address := re.search(r"is at (http\S+)\s", log.read_text())):

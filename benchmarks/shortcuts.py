@@ -1,0 +1,138 @@
+"""What int8, context shift and speculation cost and gain: `python -m benchmarks.shortcuts`.
+
+The text is a novel, given with `--text FILE`.
+"""
+
+import argparse
+import statistics
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from threading import Event
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from benchmarks.report import at_most, say
+from talewright.modeling.backends import find_model
+from talewright.modeling.cache import ContextCache
+from talewright.modeling.decode import generate
+from talewright.modeling.gen_state import GenState
+from talewright.modeling.model import InferenceModel, Rows, Slot
+from talewright.modeling.options import LoadOptions
+from talewright.modeling.stoppers import CoreStopper
+from talewright.session.composition import banned_tokens
+from talewright.settings import Settings
+from tests.support.gguf_file import STARTER, starter_gguf
+
+PARTS = ("int8", "shift", "speculation")
+LARGER = "HuggingFaceTB/SmolLM2-360M-Instruct"
+FULL_TOKENS, DROPPED_TOKENS, SHIFTS, PROBE_TOKENS = 1800, 450, 4, 64
+CONTEXT_TOKENS, REPLY_TOKENS = 600, 64
+
+Model = InferenceModel[Any]
+
+
+def load(name: str, **options: Any) -> Model:
+    return find_model(name, LoadOptions(**options)).load(lambda *_: None)
+
+
+def stretches(model: Model, text: str, count: int, length: int) -> Iterator[list[int]]:
+    for number in range(count):
+        start = text.index(" ", (number + 1) * len(text) // (count + 2))
+        yield model.tokenizer.encode(text[start : start + 8 * length])[:length]
+
+
+def as_log_probabilities(rows: Rows) -> NDArray[np.float64]:
+    logits = np.array(rows, dtype=float)
+    logits -= logits.max(-1, keepdims=True)
+    return np.asarray(logits - np.log(np.exp(logits).sum(-1, keepdims=True)))
+
+
+def measure_int8(text: str) -> None:
+    models = {"fp32": load(STARTER), "int8": load(STARTER, quantize="int8")}
+    losses = {name: list[float]() for name in models}
+    seconds = {name: list[float]() for name in models}
+    for tokens in stretches(models["fp32"], text, 8, 512):
+        for name, model in models.items():
+            logs = as_log_probabilities(model.evaluate_each(Slot(), tokens[:-1]))
+            losses[name].append(-logs[np.arange(len(logs)), tokens[1:]].mean())
+            start = time.perf_counter()
+            ContextCache(model).read(tokens, Event())
+            seconds[name].append(time.perf_counter() - start)
+    before, after = (float(np.exp(np.mean(one))) for one in losses.values())
+    say(f"\nPerplexity on 8 stretches of 512 tokens: fp32 {before:.2f}, int8 {after:.2f}")
+    at_most("rise", after / before - 1, 0.01, ".2%")
+    slower = statistics.median(b / a for a, b in zip(*seconds.values(), strict=True))
+    at_most("time to read a prompt, of fp32's,", slower, 1.0, ".2f")
+
+
+def measure_shift(model: Model, text: str) -> None:
+    """The same cache is shifted again and again, until none of its first text is left."""
+    say(f"\n{model.method}: {DROPPED_TOKENS} of {FULL_TOKENS} tokens leave, {SHIFTS} times over")
+    [story] = stretches(model, text, 1, FULL_TOKENS + SHIFTS * DROPPED_TOKENS + PROBE_TOKENS)
+    cache, slot = ContextCache(model), Slot[Any]()
+    for start in range(0, SHIFTS * DROPPED_TOKENS + 1, DROPPED_TOKENS):
+        kept = story[start : start + FULL_TOKENS - DROPPED_TOKENS]
+        if start:
+            began = time.perf_counter()
+            slot = cache.read(kept, Event(), [slot], lambda *_: True).slot
+            shifted_at = time.perf_counter()
+            fresh = cache.read(kept, Event()).slot
+            times = shifted_at - began, time.perf_counter() - shifted_at
+            probe = story[start + len(kept) :][:PROBE_TOKENS]
+            right, ours = (
+                as_log_probabilities(model.evaluate_each(one, probe)) for one in (fresh, slot)
+            )
+            divergence = (np.exp(right) * (right - ours)).sum(-1).mean()
+            loss = (right - ours)[np.arange(len(probe) - 1), probe[1:]].mean()
+            say(
+                f"  {times[0]:.2f} s against {times[1]:.2f} s to read again. Over the next "
+                f"{PROBE_TOKENS} tokens, KL divergence {divergence:.4f} and loss {loss:+.3f}"
+            )
+        slot = cache.read(story[start : start + FULL_TOKENS], Event(), [slot]).slot
+
+
+def measure_speculation(model: Model, text: str, draft: Model | None = None) -> None:
+    way = f"{draft.name} as the draft model" if draft else "prompt lookup"
+    settings, tokenizer = Settings(), model.tokenizer
+    seconds, guessing = [0.0, 0.0], list[GenState]()
+    for seed, context in enumerate(stretches(model, text, 5, CONTEXT_TOKENS)):
+        cache = ContextCache(model, draft=draft)
+        cache.read_ahead(context, Event())
+        for guesses in (False, True):
+            state = GenState(tokenizer, settings, REPLY_TOKENS, 2048, seed, looks_up=not draft)
+            state.banned = banned_tokens(tokenizer, settings)
+            state.most_guesses = guesses * settings.most_guesses
+            start = time.perf_counter()
+            list(generate(state, cache, lambda _: context, [CoreStopper()]))  # noqa: B023
+            seconds[guesses] += time.perf_counter() - start
+        guessing.append(state)
+    drafted = sum(one.drafted_tokens for one in guessing)
+    accepted = sum(one.accepted_tokens for one in guessing)
+    say(
+        f"\n{model.name} ({model.method}), {way}: in {len(guessing) * REPLY_TOKENS} tokens, "
+        f"{accepted} of {drafted} guesses accepted, {seconds[0] / seconds[1]:.2f} times the speed"
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--text", type=Path, required=True, metavar="FILE")
+    parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
+    options = parser.parse_args()
+    text = options.text.read_text(encoding="utf-8")
+    if "int8" in options.parts:
+        measure_int8(text)
+    for model in map(load, (STARTER, str(starter_gguf()))):
+        if "shift" in options.parts:
+            measure_shift(model, text)
+        if "speculation" in options.parts:
+            measure_speculation(model, text)
+    if "speculation" in options.parts:
+        measure_speculation(load(LARGER), text, draft=load(STARTER, quantize="int8"))
+
+
+if __name__ == "__main__":
+    main()
