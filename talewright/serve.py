@@ -36,7 +36,7 @@ def serve(
         server = listener.server(create_app(session, host))
         log.info("Talewright is at %s (Ctrl-C quits). Stories are in %s", listener.url, data_dir)
         if not is_loopback(host):
-            log.warning("Anyone who can reach %s can read and change your stories.", host)
+            log.warning("Anyone who can reach %s can change your stories and your model.", host)
         if open_browser:
             # Some browsers do not return until they are closed.
             Thread(target=webbrowser.open, args=(listener.url,), daemon=True).start()
