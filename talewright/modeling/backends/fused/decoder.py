@@ -4,13 +4,15 @@ Nothing here reads a tensor's values on the host, so that a CUDA graph can recor
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
-from torch.nn.functional import rms_norm, scaled_dot_product_attention, silu
+from torch.nn.functional import silu
 from transformers import PreTrainedModel
 
+from talewright.modeling.backends.fused.int8 import Int8Matrix
+from talewright.modeling.backends.fused.kernels import Norm, attention
 from talewright.modeling.backends.fused.pages import trim_heap
 from talewright.modeling.backends.fused.projection import Projection, quantise
 from talewright.modeling.backends.fused.rotary import Rotary, Rotation
@@ -26,15 +28,6 @@ class Step(NamedTuple):
     """[tokens, span]: which of the first `span` cells each one attends to."""
 
 
-class _Norm:
-    def __init__(self, module: Any, dtype: torch.dtype) -> None:
-        self._weight = module.weight.data.to(dtype)
-        self._epsilon = module.variance_epsilon
-
-    def __call__(self, hidden: Tensor) -> Tensor:
-        return rms_norm(hidden, self._weight.shape, self._weight, self._epsilon)
-
-
 class _Layer:
     def __init__(self, network: PreTrainedModel, index: int, int8: bool) -> None:
         def join(block: str, *parts: str) -> Projection:
@@ -45,14 +38,14 @@ class _Layer:
         dtype = torch.float32 if int8 else network.dtype
         self._heads = network.config.num_attention_heads
         self._key_heads = network.config.num_key_value_heads
-        self._attention_norm = _Norm(layer.input_layernorm, dtype)
-        self._mlp_norm = _Norm(layer.post_attention_layernorm, dtype)
+        self._attention_norm = Norm(layer.input_layernorm, dtype)
+        self._mlp_norm = Norm(layer.post_attention_layernorm, dtype)
         parts = {
             "q_norm": slice(self._heads),
             "k_norm": slice(self._heads, self._heads + self._key_heads),
         }
         self._head_norms = [
-            (_Norm(getattr(layer.self_attn, name), dtype), part)
+            (Norm(getattr(layer.self_attn, name), dtype), part)
             for name, part in parts.items()
             if hasattr(layer.self_attn, name)
         ]
@@ -64,24 +57,23 @@ class _Layer:
     def attend(
         self, hidden: Tensor, rotation: Rotation, cache: Tensor, cells: Tensor, mask: Tensor
     ) -> Tensor:
-        count, heads, key_heads = len(hidden), self._heads, self._key_heads
+        count, heads, key_heads = hidden.shape[0], self._heads, self._key_heads
         head_size = cache.shape[-1]
         qkv = self._qkv(self._attention_norm(hidden)).view(count, -1, head_size)
         for norm, part in self._head_norms:
             qkv[:, part] = norm(qkv[:, part])
         rotation.apply_(qkv[:, : heads + key_heads])
         cache.index_copy_(1, cells, qkv[:, heads:].transpose(0, 1))
-        keys, values = cache[None, :, : mask.shape[1]].chunk(2, 1)
+        keys, values = cache[:, : mask.shape[1]].chunk(2)
         # The heads that share keys count as further queries, so that those keys are read once.
         queries = qkv[:, :heads].view(count, key_heads, -1).transpose(0, 1)
-        queries = queries.reshape(1, key_heads, -1, head_size)
-        mixed = scaled_dot_product_attention(queries, keys, values, mask)
+        mixed = attention(queries.reshape(key_heads, -1, head_size), keys, values, mask)
         mixed = mixed.reshape(key_heads, count, -1).transpose(0, 1)
         return self._out(mixed.reshape(count, -1))
 
     def feed_forward(self, hidden: Tensor) -> Tensor:
         gate, up = self._gate_up(self._mlp_norm(hidden)).chunk(2, 1)
-        return self._down(silu(gate).mul_(up))
+        return self._down(silu(gate, inplace=True).mul_(up))
 
 
 class Decoder:
@@ -94,12 +86,12 @@ class Decoder:
         self.rotary = Rotary(body.rotary_emb)
         self._group_size = config.num_attention_heads // config.num_key_value_heads
         self._layers = [_Layer(network, index, int8) for index in range(self.layer_count)]
-        self._norm = _Norm(body.norm, self.dtype)
+        self._norm = Norm(body.norm, self.dtype)
         tied = network.lm_head.weight is body.embed_tokens.weight
         self._head = Projection(network, ["lm_head"], int8)
         self._embed: Callable[[Tensor], Tensor] = body.embed_tokens
-        if int8:
-            self._embed = (self._head.matrix if tied else quantise([body.embed_tokens])).rows
+        if isinstance(table := self._head.matrix, Int8Matrix):
+            self._embed = (table if tied else quantise([body.embed_tokens])).rows
             body.embed_tokens.weight = network.lm_head.weight
             trim_heap()
 

@@ -46,7 +46,7 @@ class Int8Matrix:
             unmap(weight)
 
     def multiply(self, inputs: Tensor) -> Tensor:
-        if len(inputs) <= _MOST_SUMMED_TOKENS:
+        if inputs.shape[0] <= _MOST_SUMMED_TOKENS:
             parts = [_sum_rows(strips, inputs) for strips in self._summed]
         else:
             parts = [inputs @ _widen(strips) for strips in self._widened]
@@ -68,7 +68,7 @@ def _quantise(rows: Tensor) -> Tensor:
 
 def _sum_rows(strips: Tensor, inputs: Tensor) -> Tensor:
     """[tokens, outputs]. All tokens pass over a strip while it is in the processor's cache."""
-    strip_count, (token_count, input_size) = len(strips), inputs.shape
+    strip_count, (token_count, input_size) = strips.shape[0], inputs.shape
     factors = inputs.expand(strip_count, -1, -1).contiguous().view(-1)
     sums = _sum_bags(strips, *_strip_bags(strip_count, input_size, token_count), factors)
     if token_count > 1:

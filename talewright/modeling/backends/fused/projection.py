@@ -10,6 +10,11 @@ from talewright.modeling.backends.fused.int8 import Int8Matrix
 from talewright.modeling.backends.fused.pages import unmap
 from talewright.modeling.backends.lora import LowRank
 
+# For few tokens, MKL may keep a product on one thread and stream the weights more than once. A
+# batch of narrow strips is shared among the threads, and each strip stays in their cache.
+_STRIP = 64
+_MOST_STRIPPED_TOKENS = 128
+
 
 class FloatMatrix:
     """Takes over the weights of `modules`, which are left with views of it."""
@@ -22,12 +27,20 @@ class FloatMatrix:
             for module, view in zip(modules, views, strict=True):
                 unmap(module.weight.data)
                 module.weight.data = view
+        self._strips = None
+        output_size, input_size = self._weight.shape
+        if self._weight.is_cpu and self._weight.dtype == torch.float32 and not output_size % _STRIP:
+            self._strips = self._weight.view(-1, _STRIP, input_size)
 
     def multiply(self, inputs: Tensor) -> Tensor:
-        return nn.functional.linear(inputs, self._weight)
-
-    def rows(self, indices: Tensor) -> Tensor:
-        return self._weight[indices]
+        token_count = inputs.shape[0]
+        if self._strips is None or token_count > _MOST_STRIPPED_TOKENS:
+            return nn.functional.linear(inputs, self._weight)
+        strip_count = self._strips.shape[0]
+        if token_count == 1:
+            return torch.bmm(self._strips, inputs.T.expand(strip_count, -1, -1)).view(1, -1)
+        outputs = torch.bmm(inputs.expand(strip_count, -1, -1), self._strips.mT)
+        return outputs.transpose(0, 1).reshape(token_count, -1)
 
 
 def quantise(modules: Sequence[Any]) -> Int8Matrix:

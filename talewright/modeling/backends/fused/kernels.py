@@ -1,0 +1,38 @@
+"""Norms and attention.
+
+Torch's own keep float32 inside, which half precision needs, and are one kernel each on a GPU. In
+float32, and for a few tokens, the plain formulas are quicker.
+"""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn.functional import rms_norm, scaled_dot_product_attention
+
+_MOST_PLAIN_QUERIES = 32
+
+
+class Norm:
+    def __init__(self, module: Any, dtype: torch.dtype) -> None:
+        self._weight: Tensor = module.weight.data.to(dtype)
+        self._epsilon: float = module.variance_epsilon
+        # sqrt(mean(x²) + ε) = hypot(|x|, sqrt(size · ε)) / sqrt(size)
+        self._root_size = len(self._weight) ** 0.5
+        self._zero = self._weight.new_zeros(())
+        self._floor = self._weight.new_tensor(self._root_size * self._epsilon**0.5)
+
+    def __call__(self, hidden: Tensor) -> Tensor:
+        if hidden.dtype != torch.float32:
+            return rms_norm(hidden, self._weight.shape, self._weight, self._epsilon)
+        length = torch.linalg.vector_norm(hidden, 2, -1, True).hypot_(self._floor)
+        return torch.addcdiv(self._zero, hidden * self._weight, length, value=self._root_size)
+
+
+def attention(queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor) -> Tensor:
+    """[heads, queries or cells, head size] each, and a `mask` to add: [queries, cells]."""
+    _, query_count, head_size = queries.shape
+    if queries.dtype != torch.float32 or query_count > _MOST_PLAIN_QUERIES:
+        return scaled_dot_product_attention(queries[None], keys[None], values[None], mask)[0]
+    scores = torch.baddbmm(mask, queries, keys.mT, alpha=head_size**-0.5)
+    return torch.bmm(scores.softmax(-1), values)
