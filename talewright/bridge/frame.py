@@ -7,6 +7,7 @@ from typing import Any
 from talewright.bridge.checks import as_ids, as_text
 from talewright.bridge.errors import ScriptError
 from talewright.bridge.script import Script
+from talewright.modeling.choosing import DeviceLogits
 from talewright.modeling.gen_state import SequenceState
 from talewright.modeling.model import Logits
 from talewright.modeling.stoppers import Verdict
@@ -20,7 +21,7 @@ class Frame:
     candidates: int | None = None
     """None while a script can still change it."""
     arguments: tuple[object, ...] = ()
-    logits: Logits | None = None
+    logits: Logits | DeviceLogits | None = None
     running: Collection[int] = ()
     """The rows of `logits` that will be sampled."""
     generated: list[list[int]] | None = None
@@ -40,10 +41,19 @@ class Frame:
         }
         if self.logits is not None and self.generated:
             rows, columns = self.logits.shape
-            script.process.logits[:rows] = self.logits
+            if isinstance(self.logits, DeviceLogits):
+                members["logits_on_device"] = True
+            else:
+                script.process.logits[:rows] = self.logits
             tokens = len(self.generated[0])
             members |= {"logits_rows": rows, "logits_cols": columns, "generated_cols": tokens}
         return members
+
+    def fetch_logits(self, script: Script) -> None:
+        """For the first script to look at them, if they are on an accelerator."""
+        if isinstance(self.logits, DeviceLogits):
+            self.logits = self.logits.fetch()
+            script.process.logits[: len(self.logits)] = self.logits
 
     def take_back(self, script: Script, result: dict[str, Any]) -> None:
         """All that the script has changed, or, if any of it makes no sense, none."""
@@ -58,7 +68,8 @@ class Frame:
                     name = f"kobold.generated[{n}]"
                     rows[n - 1] = as_ids(_same_length(row, self.generated[0], name), name, width)
                 self.generated = rows
-            self.logits[:] = script.process.logits[:count]
+            if not isinstance(self.logits, DeviceLogits):
+                self.logits[:] = script.process.logits[:count]
 
 
 def _same_length(value: object, before: list[Any], name: str) -> list[Any]:

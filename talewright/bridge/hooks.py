@@ -6,6 +6,7 @@ from talewright.bridge.caller import ScriptCaller
 from talewright.bridge.frame import Frame
 from talewright.bridge.scene import Scene, Snapshot
 from talewright.bridge.script import Script
+from talewright.modeling.choosing import DeviceLogits
 from talewright.modeling.gen_state import MAX_SEQUENCES, GenState, SequenceState
 from talewright.modeling.model import Logits
 from talewright.modeling.stoppers import Regenerate, Stopper, Verdict
@@ -37,7 +38,7 @@ class Hooks:
             if script.key in self.scene.stored_data:
                 self._caller.hand_out(script, self.scene.stored_data[script.key])
 
-    def genmod(self, state: GenState, logits: Logits) -> None:
+    def genmod(self, state: GenState, logits: Logits | DeviceLogits) -> None:
         """Let each script change `logits` in place, and tell `state` what else they asked for."""
         before, regenerations = self._level_rows(state.sequences), self.scene.regenerations
         frame = Frame("genmod", state.sequence_count, logits=logits, generated=before)

@@ -1,6 +1,6 @@
 """Reuse of what the model has already read."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from threading import Event
 from typing import Any, NamedTuple
 
@@ -22,6 +22,11 @@ class Reading(NamedTuple):
     logits: Row | None
     """For the token that comes next. None if the reading was aborted."""
     evaluated_tokens: int
+    shift: tuple[list[int], Overlap] | None = None
+    """The tokens from which a part of it was moved, and which part."""
+
+
+_NOTHING = Reading(Slot(), None, 0)
 
 
 class ContextCache:
@@ -39,7 +44,7 @@ class ContextCache:
         """That of a smaller model, which guesses at what this one will write."""
         self.kept: list[Slot[Any]] = []
         self._spare_slots = spare_slots
-        self._ahead = Reading(Slot(), None, 0)
+        self._ahead = _NOTHING
 
     def keep(self, slots: Iterable[Slot[Any]]) -> None:
         """Keep these slots in place of the earlier ones, less any that another contains."""
@@ -65,8 +70,30 @@ class ContextCache:
         """Have `wanted` ready, beside the kept slots. Small pieces let `abort` act sooner."""
         piece_tokens = self.model.piece_tokens // AHEAD_PIECES
         self._ahead = self._read(wanted, abort, (), may_shift, piece_tokens)
-        if self.draft:
+        if self.draft and self.draft.can_read(wanted):
             self.draft.read_ahead(wanted, abort, may_shift)
+
+    def can_read(self, tokens: list[int], spare_tokens: int = 0) -> bool:
+        """A draft model may have a smaller window or vocabulary than the one that they are for."""
+        window = self.model.max_window
+        fits = window is None or len(tokens) + spare_tokens <= window
+        return fits and max(tokens) < self.model.tokenizer.size
+
+    def fork(self, slot: Slot[Any], length: int | None = None) -> Slot[Any]:
+        forked = self.model.fork(slot, len(slot.tokens) if length is None else length)
+        forked.shifts = slot.shifts if len(forked.tokens) > slot.exact_tokens else 0
+        forked.exact_tokens = slot.exact_tokens
+        return forked
+
+    def forget(self, unwanted: Callable[[Slot[Any]], object] = lambda _: True) -> None:
+        self.kept = [slot for slot in self.kept if not unwanted(slot)]
+        if unwanted(self._ahead.slot):
+            self.forget_ahead()
+        if self.draft:
+            self.draft.forget(unwanted)
+
+    def forget_ahead(self) -> None:
+        self._ahead = _NOTHING
 
     def _read(
         self,
@@ -76,6 +103,9 @@ class ContextCache:
         may_shift: ShiftRule | None,
         piece_tokens: int,
     ) -> Reading:
+        # What left for the sake of a draft may since have been deleted.
+        if self._ahead.shift and not (may_shift and may_shift(*self._ahead.shift)):
+            self.forget_ahead()
         ahead, model = self._ahead, self.model
         if ahead.logits is not None and ahead.slot.tokens == wanted:
             return ahead._replace(evaluated_tokens=0)
@@ -86,18 +116,23 @@ class ContextCache:
         slots, reusable = [*self.kept, *also, ahead.slot], wanted[:-1]
         shared = {slot: common_prefix_length(slot.tokens, reusable) for slot in slots}
         closest = max(shared, key=shared.__getitem__)
-        moved = _best_overlap(slots, reusable, may_shift) if may_shift and model.can_shift else None
+        movable = [slot for slot in slots if model.can_shift and slot.shifts < model.max_shifts]
+        moved = _best_overlap(movable, reusable, may_shift) if may_shift else None
         if not moved or moved[1].new_end - shared[closest] < LEAST_MOVED_TOKENS:
-            return self._read_on(model.fork(closest, shared[closest]), wanted, abort, piece_tokens)
+            grown = self._read_on(self.fork(closest, shared[closest]), wanted, abort, piece_tokens)
+            return grown._replace(shift=ahead.shift) if closest is ahead.slot else grown
 
         source, (old_start, new_start, length) = moved
-        head = model.fork(closest, min(shared[closest], new_start))
+        head = self.fork(closest, min(shared[closest], new_start))
         seam = self._read_on(head, wanted[:new_start], abort, piece_tokens)
         if len(head.tokens) < new_start:
             return seam
         shifted = model.shift(source, old_start, old_start + length, head)
+        shifted.shifts = source.shifts + 1
+        shifted.exact_tokens = head.exact_tokens if head.shifts else new_start
         rest = self._read_on(shifted, wanted, abort, piece_tokens)
-        return rest._replace(evaluated_tokens=seam.evaluated_tokens + rest.evaluated_tokens)
+        evaluated_tokens = seam.evaluated_tokens + rest.evaluated_tokens
+        return Reading(shifted, rest.logits, evaluated_tokens, (source.tokens, moved[1]))
 
     def _read_on(
         self, slot: Slot[Any], wanted: list[int], abort: Event, piece_tokens: int

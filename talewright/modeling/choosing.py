@@ -1,6 +1,7 @@
 """A model on this machine as a source of tokens: logits → genmod → bans, grammar → samplers."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +13,15 @@ from talewright.modeling.reader import Reader
 from talewright.modeling.remote import TokenSource
 from talewright.modeling.samplers import draw, narrow
 
-LogitsHook = Callable[[GenState, Logits], None]
+
+class DeviceLogits(NamedTuple):
+    """Logits that are still on an accelerator. Unless they are fetched, it samples from them."""
+
+    shape: tuple[int, ...]
+    fetch: Callable[[], Logits]
+
+
+LogitsHook = Callable[[GenState, Logits | DeviceLogits], None]
 
 
 class Chooser(TokenSource):
@@ -27,11 +36,9 @@ class Chooser(TokenSource):
         if not self._reader.catch_up():
             return False
         if self._genmod:
-            rows = self._reader.rows
-            for index in (sequence.index for sequence in self._state.active):
-                self._for_genmod[index] = rows[index]
-                rows[index] = self._for_genmod[index]
-            self._genmod(self._state, self._for_genmod)
+            on_device = any(isinstance(row, DeviceRow) for row in self._reader.rows.values())
+            unfetched = DeviceLogits(self._for_genmod.shape, self._gather)
+            self._genmod(self._state, unfetched if on_device else self._gather())
         return True
 
     def next_token(self, sequence: SequenceState) -> int | None:
@@ -48,6 +55,14 @@ class Chooser(TokenSource):
 
     def close(self) -> None:
         self._reader.hand_back()
+
+    def _gather(self) -> Logits:
+        """The rows in one array, from which they will be sampled."""
+        rows = self._reader.rows
+        for index in (sequence.index for sequence in self._state.active):
+            self._for_genmod[index] = rows[index]
+            rows[index] = self._for_genmod[index]
+        return self._for_genmod
 
     def _sample(self, sequence: SequenceState, allowed: NDArray[np.bool] | None = None) -> int:
         state, given = self._state, self._reader.rows[sequence.index]

@@ -1,5 +1,6 @@
 """The little that a backend must do. The loop, samplers and stoppers sit above it."""
 
+import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -16,6 +17,8 @@ from talewright.modeling.tokenizer import Tokenizer
 Logits = NDArray[np.float32]
 State = TypeVar("State")
 
+NARROW_MAX_SHIFTS = 16
+
 
 @dataclass(eq=False)
 class Slot(Generic[State]):
@@ -26,6 +29,10 @@ class Slot(Generic[State]):
 
     tokens: list[int] = field(default_factory=list)
     state: State | None = None
+    shifts: int = 0
+    """How often its tokens have been moved since they were read. The cache counts these."""
+    exact_tokens: int = 0
+    """After a shift: how many of the first were not moved."""
 
 
 class DeviceRow(ABC):
@@ -67,6 +74,9 @@ class InferenceModel(ABC, Generic[State]):
     """Whether a slot can be cut short and read on from there. Recurrent models cannot."""
 
     can_shift: bool = False
+    max_shifts: int = sys.maxsize
+    """Each rounds the keys again. In a narrow type that adds up, and they must be read afresh."""
+
     has_logits: bool = True
 
     piece_tokens: int
@@ -108,7 +118,7 @@ class InferenceModel(ABC, Generic[State]):
         if adapters:
             raise ModelError(f"{self.name} cannot take a LoRA. Load a model on this machine.")
 
-    def close(self) -> None:  # noqa: B027 (most have nothing that outlives them)
+    def close(self) -> None:
         """Give back the memory of the weights and of every slot."""
 
 

@@ -18,7 +18,7 @@ class Reader:
         self._model = cache.model
         self._slots: dict[int, Slot[Any]] = {}
         # The context as it was before any regeneration, which is what a retry will want.
-        self._opening: Slot[Any] | None = None
+        self._opening: Reading | None = None
         # By sequence: the logits after each of the guesses with which its slot ends.
         self._foreseen: dict[int, deque[Row]] = {}
 
@@ -46,7 +46,7 @@ class Reader:
         self._cache.keep(self._held() or self._cache.kept)
 
     def _held(self) -> list[Slot[Any]]:
-        return [*self._slots.values(), *([self._opening] if self._opening else [])]
+        return [*self._slots.values(), *([self._opening.slot] if self._opening else [])]
 
     def _read(
         self, index: int, wanted: list[int], readings: dict[tuple[int, ...], Reading]
@@ -56,13 +56,14 @@ class Reader:
         if state.in_turn and index > 1:
             # Only the first candidate is likely to be continued.
             self._slots.pop(index - 1, None)
-        reading = readings.get(tuple(wanted))
+        is_opening = self._opening and self._opening.slot.tokens == wanted
+        reading = self._opening if is_opening else readings.get(tuple(wanted))
         if reading is None:
             reading = self._cache.read(wanted, state.abort, self._held(), state.may_shift)
             readings[tuple(wanted)] = reading
             state.evaluated_tokens += reading.evaluated_tokens
-            self._opening = self._opening or reading.slot
-        self._slots[index] = self._model.fork(reading.slot, len(reading.slot.tokens))
+            self._opening = self._opening or reading
+        self._slots[index] = self._cache.fork(reading.slot)
         if reading.logits is None:
             return False
         self.rows[index] = reading.logits
@@ -92,5 +93,5 @@ class Reader:
             self._state.accepted_tokens += 1
             return True
         foreseen.clear()
-        self._slots[index] = self._model.fork(slot, settled_tokens)
+        self._slots[index] = self._cache.fork(slot, settled_tokens)
         return False

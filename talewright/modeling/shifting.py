@@ -8,6 +8,7 @@ SEAM_TOKENS = 16
 LEAST_MOVED_TOKENS = 64
 FULL_SHARE = 0.85
 """Front ends estimate their tokens, and so drop text before the window is quite full."""
+KEPT_SHARE = 0.7
 
 
 def common_prefix_length(first: Sequence[object], second: Sequence[object]) -> int:
@@ -51,10 +52,14 @@ def if_read_as(known: list[int]) -> ShiftRule:
 
 
 def if_overflowed(context_tokens: int, max_tokens: int) -> ShiftRule:
-    """For a prompt of unknown make: the text left from its upper half, and had no room."""
+    """For a prompt of unknown make, which cannot say why it has changed."""
 
-    def rule(_: list[int], overlap: Overlap) -> bool:
+    def rule(old: list[int], overlap: Overlap) -> bool:
         with_dropped = context_tokens + overlap.old_start - overlap.new_start
-        return overlap.new_start <= context_tokens // 2 and with_dropped > FULL_SHARE * max_tokens
+        had_no_room = with_dropped > FULL_SHARE * max_tokens
+        is_still_full = context_tokens > KEPT_SHARE * max_tokens
+        # Else it is another text, which merely has a stretch in common.
+        goes_on = 2 * overlap.length > len(old) - overlap.new_start
+        return had_no_room and is_still_full and goes_on and 2 * overlap.new_start < context_tokens
 
     return rule

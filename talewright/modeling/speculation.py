@@ -59,11 +59,10 @@ def _spell_alike(first: Tokenizer, second: Tokenizer) -> bool:
 
 def _ask_draft(state: GenState, cache: ContextCache, tokens: list[int], most: int) -> list[int]:
     draft = cache.model
-    fits = len(tokens) + most <= (draft.max_window or state.window)
-    if not fits or max(tokens) >= draft.tokenizer.size:
+    if not cache.can_read(tokens, most):
         return []
     reading = cache.read(tokens, state.abort, may_shift=state.may_shift)
-    slot, logits = draft.fork(reading.slot, len(reading.slot.tokens)), reading.logits
+    slot, logits = cache.fork(reading.slot), reading.logits
     guesses: list[int] = []
     while logits is not None:
         row = np.array(logits)[: state.tokenizer.size]

@@ -47,6 +47,8 @@ class Composition:
         # Reading in other pieces changes the rounding, so an exact repeat starts from nothing.
         exact = settings.sampler_full_determinism
         self._cache = ContextCache(context_cache.model) if exact else context_cache
+        if not settings.context_shift:
+            context_cache.forget(lambda slot: slot.shifts)
         self._settings = settings
         self._hooks = hooks
         self._build = build_context

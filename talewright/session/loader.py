@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
-from talewright.errors import TokenOverflowError, UnavailableError
+from talewright.errors import OutOfMemoryError, TokenOverflowError, UnavailableError
 from talewright.modeling.cache import ContextCache
 from talewright.modeling.choice import Lora, ModelChoice
 from talewright.modeling.model import InferenceModel, Progress
@@ -59,6 +59,12 @@ class LoadedModel:
             "quantize": self.choice.options.quantize,
             "loras": [lora.model_dump() for lora in self.choice.loras],
         }
+
+    def recover_from(self, error: Exception | None) -> None:
+        """Unless memory is freed, a smaller context would fail just the same."""
+        if isinstance(error, OutOfMemoryError):
+            for cache in (self.story_cache, self.request_cache, self.question_cache):
+                cache.forget()
 
     def close(self) -> None:
         if self.draft:

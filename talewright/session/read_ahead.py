@@ -16,8 +16,12 @@ def read_ahead(table: Table, interrupted: Event) -> None:
     loaded, work = table.loader.loaded, table.desk.work
     settings, passages = work.settings, work.story.passages
     # An exact repeat reads from nothing, and a recurrent model cannot stop halfway.
-    is_of_use = loaded and loaded.model.can_resume and not settings.sampler_full_determinism
-    if not (loaded and is_of_use and settings.read_ahead):
+    if not (loaded and loaded.model.can_resume) or settings.sampler_full_determinism:
+        return
+    if not settings.context_shift:
+        loaded.story_cache.forget(lambda slot: slot.shifts)
+    if not settings.read_ahead:
+        loaded.story_cache.forget_ahead()
         return
     formatter = Formatter(settings, settings, is_action=settings.mode == "adventure")
     draft = formatter.submission(formatter.input(work.story.draft, last_text(passages.texts)))

@@ -97,5 +97,6 @@ def answer(
     ):
         pass
     if composition.error:
+        loaded.recover_from(composition.error)
         raise composition.error
     return composition.result()

@@ -135,6 +135,7 @@ class _Play:
             "seed": composition.state.seed,
             "settings": settings.model_dump(exclude=_NOT_IN_ORIGIN),
         }
+        self._loaded.recover_from(composition.error)
         sequences = composition.state.sequences
         return self._store(composition.result(), sequences, origin, composition.generation())
 

@@ -94,6 +94,7 @@ def test_candidates_in_turn_write_the_same_and_hold_few_slots():
         state.in_turn = in_turn
         events = list(generate(state, cache, lambda _: list(b"The mill"), [CoreStopper()]))
         assert [one.text for one in state.sequences] == ["ab~", "cd~", "ef~", "gh~"]
+        assert state.evaluated_tokens == len("The mill")
         return "".join(str(event.sequence) for event in events), len(cache.kept)
 
     assert written(in_turn=False) == ("012301230123", 4)

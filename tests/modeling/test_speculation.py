@@ -114,3 +114,17 @@ def test_a_draft_model_must_share_the_vocabulary_and_take_tokens_back():
     model.can_resume = False
     with pytest.raises(ModelError, match="cannot take back"):
         require_fit_draft(model, ScriptedModel())
+
+
+@pytest.mark.parametrize("limit", ["vocabulary", "window"])
+def test_a_draft_model_is_never_given_what_it_cannot_read(limit):
+    model, draft = Babbler(), Babbler()
+    if limit == "window":
+        draft.max_window = len(PROMPT) - 1
+    else:
+        draft.tokenizer.size = max(PROMPT)
+    cache = ContextCache(model, draft=draft)
+    state = GenState(model.tokenizer, SamplerSettings(), 5, 1000, 0, most_guesses=4)
+    cache.read_ahead(PROMPT, state.abort)
+    list(generate(state, cache, lambda _: PROMPT, [CoreStopper()]))
+    assert (len(state.sequences[0].tokens), draft.steps) == (5, 0)

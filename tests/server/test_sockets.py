@@ -21,6 +21,8 @@ def test_a_turn_as_a_client_sees_it(url, connect, writer, transport):
         ],
         "prompt_tokens": 1,
         "evaluated_tokens": 1,
+        "drafted_tokens": 0,
+        "accepted_tokens": 0,
         "lore": [],
         "warnings": [],
         "error": None,

@@ -123,3 +123,41 @@ def test_a_front_end_that_deletes_text_has_the_rest_read_again(full_window, leng
     ask(writer, story[:length])
     assert ask(writer, story[:cut] + story[cut + 60 : length + 60]) >= length - cut - 1
     assert not writer.model.dropped
+
+
+def test_another_text_with_a_stretch_in_common_is_not_shifted_onto(full_window):
+    writer, ending = full_window(), prose(5, seed=7)
+    ask(writer, prose(36)[:860] + ending)
+    ask(writer, ending)
+    ask(writer, prose(36)[:860] + ending)
+    ask(writer, ending + prose(30, seed=8))
+    assert not writer.model.dropped
+
+
+def test_text_that_left_for_a_draft_and_is_then_deleted_is_read_out_of_the_cache(full_window):
+    writer, draft = full_window(read_ahead=True), prose(17, seed=100)
+    writer.session.set_draft(draft)
+    writer.session.settle()
+    assert writer.model.dropped
+    spans = writer.session.provenance(writer.path[-1].id)["spans"]
+    text, at = writer.texts[0], spans[1]["place"]["offset"] + 5
+    writer.session.edit(writer.path[0].id, text[:at] + "XXXXX" + text[at + 5 :])
+    writer.session.settle()
+    assert writer.submit(draft).evaluated_tokens == 0
+    cache = writer.session._loader.loaded.story_cache
+    assert [slot.shifts for slot in cache.kept] == [0]
+
+
+def test_switching_it_off_forgets_what_was_shifted(full_window):
+    writer = full_window(planner="classic")
+    play(writer, 3)
+    writer.set(context_shift=False)
+    assert writer.retry().evaluated_tokens > 0.9 * WINDOW
+    assert writer.retry().evaluated_tokens == 1
+
+
+def test_a_narrow_cache_is_read_afresh_after_so_many_shifts(full_window):
+    writer = full_window(planner="classic")
+    writer.model.max_shifts = 3
+    was_cold = [done.evaluated_tokens > 0.9 * WINDOW for done in play(writer, 5)]
+    assert was_cold == [False, False, False, True, False]

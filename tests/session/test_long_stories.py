@@ -4,6 +4,7 @@ import threading
 
 import pytest
 
+from talewright.errors import OutOfMemoryError
 from talewright.session.request import GenerationRequest
 from talewright.story.lore import Entry
 from tests.bridge.lua import modern
@@ -163,3 +164,18 @@ def test_the_context_of_a_reply_says_what_was_in_and_what_was_left_out(long_stor
         {"source": "story", "reason": "too_old", "uid": None},
     ]
     assert (context["model"], context["settings"]["max_length"]) == ("scripted", REPLY_TOKENS)
+
+
+def test_running_out_of_memory_frees_every_cache(long_story):
+    writer = long_story()
+    writer.submit(OPENING)
+
+    def fail():
+        raise OutOfMemoryError("Out of memory.")
+
+    writer.model.before_step = fail
+    with pytest.raises(OutOfMemoryError):
+        writer.session.generate(GenerationRequest(prompt="Go."))
+    writer.model.before_step = lambda: None
+    done = writer.retry()
+    assert (done.error, done.evaluated_tokens) == (None, done.prompt_tokens)

@@ -18,6 +18,10 @@ def has_ended(call: Call, candidate: object) -> bool:
     )
 
 
+def fetch(call: Call) -> None:
+    call.frame.fetch_logits(call.script)
+
+
 def top(call: Call, count: object, candidate: object) -> list[dict[str, object]]:
     [row] = _rows(call, "top", 1 if candidate is None else candidate)
     wanted = min(as_whole(count, "the number of tokens", 1, MAX_TOP), row.size)
@@ -61,6 +65,7 @@ def allow_only(call: Call, ids: object, candidate: object) -> None:
 
 def _rows(call: Call, function: str, candidate: object) -> Logits:
     call.require_hook("genmod", f"talewright.{function}")
+    fetch(call)
     rows = call.script.process.logits[: call.frame.candidates]
     if candidate is None:
         return rows

@@ -90,6 +90,7 @@ end
 function logits.get()
   local frame = server.frame
   if frame.hook == "genmod" and not shown then
+    if frame.logits_on_device then server.ask("rows.fetch") end
     originals = {}
     for number = 1, frame.logits_rows do originals[number] = new_row(number, frame.logits_cols) end
     shown = table.move(originals, 1, #originals, 1, {})

@@ -14,7 +14,7 @@ from talewright.errors import ModelError
 from talewright.modeling.backends.lora import LowRank, Shape, read_adapters
 from talewright.modeling.backends.torch_memory import advice_if_out_of_memory, release_memory
 from talewright.modeling.backends.torch_sampling import TorchRow
-from talewright.modeling.model import Adapter, InferenceModel, Rows, Slot, State
+from talewright.modeling.model import NARROW_MAX_SHIFTS, Adapter, InferenceModel, Rows, Slot, State
 from talewright.modeling.tokenizer import Tokenizer
 
 _CONTEXT_ADVICE = "Lower the context length or the number of candidates, or use a smaller model."
@@ -33,6 +33,8 @@ class HFModel(InferenceModel[State]):
         config = network.config.get_text_config(decoder=True)
         self.max_window = getattr(config, "max_position_embeddings", None)
         self.piece_tokens = 256 if self.device == "cpu" else 1024
+        if network.dtype == torch.bfloat16:
+            self.max_shifts = NARROW_MAX_SHIFTS
         # Noted now, because a subclass may take the weights away from the network.
         self._linear_shapes = linear_shapes(network)
 

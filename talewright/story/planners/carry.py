@@ -30,17 +30,20 @@ def drops_oldest(previous: Plan, plan: Plan, chunks: Sequence[str], book: Lorebo
     old_start, start = _first_place(previous), _first_place(plan)
     if not (old_start and start and old_start < start) or _top(previous) != _top(plan):
         return False
-    left = (span for span in previous.spans if span.place and span.place < start)
-    return all(_is_unchanged(span, chunks, book) for span in left)
+    # With what stands at the cut, and the passage after it, since the cut is read afresh anyway.
+    last = Place(start.num + 1, 0)
+    left = (span for span in previous.spans if span.place and span.place <= last)
+    return all(_is_unchanged(span, plan, chunks, book) for span in left)
 
 
-def _is_unchanged(span: Span, chunks: Sequence[str], book: Lorebook) -> bool:
+def _is_unchanged(span: Span, plan: Plan, chunks: Sequence[str], book: Lorebook) -> bool:
     if span.uid is not None:
         entry = book.entries.get(span.uid)
         return entry is not None and entry.enabled and entry.content.strip() == span.text.strip()
     if span.source == "story" and span.place:
-        return chunks[span.place.num].startswith(span.text, span.place.offset)
-    return True
+        num, offset = span.place
+        return num < len(chunks) and chunks[num].startswith(span.text, offset)
+    return any(one.source == "note" and one.text.strip() == span.text.strip() for one in plan.spans)
 
 
 def _first_place(plan: Plan) -> Place | None:

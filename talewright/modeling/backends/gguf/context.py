@@ -41,6 +41,7 @@ class Context:
     def __init__(self, file: ModelFile, *, kv_cache: str, threads: int, on_gpu: bool) -> None:
         self._file, model = file, file.pointer
         self.on_gpu = on_gpu
+        self.is_quantised = kv_cache != "f16"
         self._vocabulary_size = llama.llama_vocab_n_tokens(llama.llama_model_get_vocab(model))
         recurrent = llama.llama_model_is_recurrent(model) or llama.llama_model_is_hybrid(model)
         self.sequence_count = RECURRENT_SEQUENCES if recurrent else SEQUENCES

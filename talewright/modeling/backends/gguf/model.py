@@ -12,7 +12,7 @@ from talewright.modeling.backends.gguf.adapters import Loaded, free_adapters, lo
 from talewright.modeling.backends.gguf.context import BATCH_OUTPUTS, BATCH_TOKENS, Context
 from talewright.modeling.backends.gguf.native import ModelFile, NativeError
 from talewright.modeling.backends.gguf.tracks import MEMORY_ADVICE, Track, Tracks
-from talewright.modeling.model import Adapter, InferenceModel, Logits, Slot
+from talewright.modeling.model import NARROW_MAX_SHIFTS, Adapter, InferenceModel, Logits, Slot
 from talewright.modeling.tokenizer import Tokenizer
 
 
@@ -26,6 +26,8 @@ class GGUFModel(InferenceModel[Track]):
         self.max_window = llama.llama_model_n_ctx_train(file.pointer) or None
         self.can_resume = context.can_cut
         self.can_shift = context.can_move and _has_plain_rotation(file)
+        if context.is_quantised:
+            self.max_shifts = NARROW_MAX_SHIFTS
         self._file, self._context = file, context
         self._tracks = Tracks(context)
         self._adapters: Loaded = []
