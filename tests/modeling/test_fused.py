@@ -12,6 +12,8 @@ from transformers import AutoModelForCausalLM
 from talewright.modeling.backends.fused import fuse, int8, understands
 from talewright.modeling.model import Slot
 from tests.modeling.tiny_llamas import (
+    LIGHTHOUSE,
+    REAL,
     STRETCHED,
     UNDERSTOOD,
     advance,
@@ -114,6 +116,20 @@ def test_int8_leaves_no_float_matrix(name):
     model, _ = tiny(name, int8=True)
     assert model.method == "fused, int8"
     assert all(weight.is_meta for weight in model.network.parameters() if weight.ndim == 2)
+
+
+def test_int8_keeps_a_real_models_perplexity(real_model):
+    exact = real_model(REAL)
+    network = AutoModelForCausalLM.from_pretrained(REAL)
+    rounded = fuse(REAL, network, exact.tokenizer, int8=True)
+    tokens = exact.tokenizer.encode(LIGHTHOUSE)
+    losses = []
+    for model in (exact, rounded):
+        slot = Slot()
+        pieces = [model.evaluate_each(slot, piece) for piece in (tokens[:-9], tokens[-9:-1])]
+        logits = torch.tensor(np.concatenate(pieces))
+        losses.append(torch.nn.functional.cross_entropy(logits, torch.tensor(tokens[1:])).item())
+    assert 0 < abs(losses[1] - losses[0]) < 0.02
 
 
 @pytest.mark.parametrize("token_count", [1, 3, 40])

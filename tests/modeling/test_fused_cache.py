@@ -10,7 +10,16 @@ import torch
 from talewright.errors import OutOfMemoryError
 from talewright.modeling.backends.fused.pool import BLOCK_CELLS
 from talewright.modeling.model import Slot
-from tests.modeling.tiny_llamas import advance, fresh_logits, read, tiny, wander, words
+from tests.modeling.tiny_llamas import (
+    LIGHTHOUSE,
+    REAL,
+    advance,
+    fresh_logits,
+    read,
+    tiny,
+    wander,
+    words,
+)
 
 
 @pytest.mark.parametrize("name", ["llama", "sliding"])
@@ -75,14 +84,8 @@ def test_a_shift_is_exact_with_one_layer_and_leaves_both_slots_alone(name, relat
 
 
 def test_a_shift_keeps_a_real_model_close_only_because_keys_are_turned(real_model, monkeypatch):
-    model = real_model("HuggingFaceTB/SmolLM2-135M-Instruct")
-    tokens = model.tokenizer.encode(
-        "The keeper climbed the stairs of the lighthouse at dusk, as he had done for thirty "
-        "years. Gulls wheeled over the harbour, where the boats were coming in one by one, low in "
-        "the water with herring. A dog barked somewhere behind the chapel, and a door slammed. "
-        "He trimmed the wick, polished the great lens, and looked out to sea. A ship lay beyond "
-        "the reef with no light showing. He took down his telescope and pointed it at the"
-    )
+    model = real_model(REAL)
+    tokens = model.tokenizer.encode(LIGHTHOUSE)
     slot = read(model, tokens[:-1])
     expected = torch.tensor(fresh_logits(model.network, tokens[:20] + tokens[60:])[-1])
 

@@ -12,6 +12,14 @@ from talewright.modeling.backends.lora import LowRank
 from talewright.modeling.model import Slot
 from tests.support.scripted import ByteTokenizer
 
+REAL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+LIGHTHOUSE = (
+    "The keeper climbed the stairs of the lighthouse at dusk, as he had done for thirty "
+    "years. Gulls wheeled over the harbour, where the boats were coming in one by one, low in "
+    "the water with herring. A dog barked somewhere behind the chapel, and a door slammed. "
+    "He trimmed the wick, polished the great lens, and looked out to sea. A ship lay beyond "
+    "the reef with no light showing. He took down his telescope and pointed it at the"
+)
 SIZES = {
     "vocab_size": 1030,
     "hidden_size": 64,

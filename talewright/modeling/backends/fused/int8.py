@@ -16,13 +16,14 @@ from talewright.modeling.backends.fused.pages import unmap
 _STRIP = 64
 """Outputs whose sums fit the processor's registers. They share a scale and offset per input."""
 
-_MOST_SUMMED_TOKENS = 10
+_MOST_SUMMED_TOKENS = 16
 """Each token is a pass of its own. Beyond this many, it pays to widen the weights to floats."""
 
-# How many weights are handled at once. The first limits the kernel's list of indices. The second
-# keeps the floats under 32 MB, above which malloc fetches fresh pages every time.
-_SUMMED_WEIGHTS = 2**24
-_WIDENED_WEIGHTS = 2**22
+# How much is handled at once. The kernel needs an index for each row that it sums. Widened
+# weights should stay in the processor's cache, and under the 32 MB above which malloc fetches
+# fresh pages every time.
+_SUMMED_WEIGHTS = 2**23
+_WIDENED_WEIGHTS, _WIDENED_STRIPS = 2**22, 12
 
 
 class Int8Matrix:
@@ -33,9 +34,10 @@ class Int8Matrix:
         self._strips = torch.empty(
             -(-self._output_size // _STRIP), input_size, _STRIP + 8, dtype=torch.uint8
         )
-        self._summed, self._widened = (
-            torch.split(self._strips, max(1, limit // (input_size * _STRIP)))
-            for limit in (_SUMMED_WEIGHTS, _WIDENED_WEIGHTS)
+        strip_weights = input_size * _STRIP
+        self._summed = torch.split(self._strips, max(1, _SUMMED_WEIGHTS // strip_weights))
+        self._widened = torch.split(
+            self._strips, max(1, min(_WIDENED_STRIPS, _WIDENED_WEIGHTS // strip_weights))
         )
         whole = torch.cat(list(weights)) if len(weights) > 1 else weights[0]
         pieces = torch.split(whole, len(self._widened[0]) * _STRIP)
