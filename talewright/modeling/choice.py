@@ -8,6 +8,7 @@ from pydantic import AfterValidator, Field, StringConstraints
 from talewright.modeling.backends.remote.address import without_secrets
 from talewright.modeling.model import Adapter
 from talewright.modeling.options import LoadOptions
+from talewright.modeling.paths import full_name, local_path
 from talewright.validation import MAX_PHRASE_CHARS, Validated
 
 MAX_LORAS = 16
@@ -45,18 +46,3 @@ class ModelChoice(Validated):
         loras = [lora.changed({"path": full_name(lora.path)}) for lora in self.loras]
         draft = self.draft and full_name(self.draft)
         return self.changed({"name": full_name(self.name), "loras": loras, "draft": draft})
-
-
-def local_path(name: str) -> Path | None:
-    """The file or folder of that name, if there is one."""
-    try:
-        path = Path(name).expanduser()
-        # Not resolved: in the hub's cache, a link leads to a file that has lost its suffix.
-        return path.absolute() if path.exists() else None
-    except (OSError, RuntimeError):
-        # Too long for a path, out of bounds, or in the home of a user who does not exist.
-        return None
-
-
-def full_name(name: str) -> str:
-    return str(local_path(name) or name)

@@ -7,9 +7,10 @@ from typing import Any, Self
 from pydantic import SecretStr
 
 from talewright.errors import ModelError
-from talewright.modeling.choice import Lora, ModelChoice, full_name
+from talewright.modeling.choice import Lora, ModelChoice
 from talewright.modeling.model import ModelSource
 from talewright.modeling.options import LoadOptions
+from talewright.modeling.paths import full_name
 
 
 @dataclass(frozen=True)
