@@ -188,6 +188,18 @@ def test_where_a_larger_cache_is_refused_the_old_one_goes_on(tiny, monkeypatch):
         read(model, text(2100))
 
 
+def test_a_cache_that_was_lost_for_want_of_memory_comes_back_and_grows(tiny, fresh, monkeypatch):
+    model = tiny()
+    story = read(model, text(900))
+    with monkeypatch.context() as patch:
+        patch.setattr(llama, "llama_init_from_model", lambda *_: None)
+        for length in (2100, 10):
+            with pytest.raises(ModelError, match="could not run"):
+                read(model, text(length, seed=1))
+    assert_close(model.evaluate([story], [[10]])[0], fresh(story.tokens, "llama"))
+    assert len(read(model, text(4000, seed=1)).tokens) == 4000
+
+
 def test_a_cold_read_repeats_exactly_whatever_else_is_in_the_cache(tiny):
     def run(model, meanwhile=lambda: None):
         slot = ContextCache(model).read(text(700), Event()).slot

@@ -53,7 +53,6 @@ class Context:
         self._parameters = _parameters(kv_cache, threads)
         self._parameters.n_seq_max = (self._scratch + 1) * (1 + len(self._twin_offsets))
         self._adapters: Sequence[tuple[Any, float]] = ()
-        self._refused_cells = float("inf")
         self._batch = llama.llama_batch_init(BATCH_TOKENS, 0, 1)
         self._free_batch = own(self, llama.llama_batch_free, self._batch)
         self._open(FIRST_CELLS)
@@ -67,6 +66,14 @@ class Context:
     def is_open(self) -> bool:
         """Not after `close`, nor if the memory of the old pool was taken during a resize."""
         return self._free.alive
+
+    @property
+    def is_closed(self) -> bool:
+        return not self._free_batch.alive
+
+    def reopen(self) -> None:
+        """Empty, in place of a pool that was lost."""
+        self._open(FIRST_CELLS)
 
     def decode(self, runs: Sequence[Run]) -> bool:
         """Read one batch. False if there are too few free cells, and then nothing has changed."""
@@ -144,9 +151,7 @@ class Context:
         used_bytes = llama.llama_state_get_size(self._pointer)
         added_bytes = 0 if self.on_gpu else (cells - self.cells) * used_bytes / max(used_cells, 1)
         # Checked beforehand, because a system that runs out of memory kills the server unasked.
-        if cells >= self._refused_cells or (
-            used_bytes + added_bytes > psutil.virtual_memory().available
-        ):
+        if used_bytes + added_bytes > psutil.virtual_memory().available:
             return False
         saved = self._save(llama.llama_state_get_size, llama.llama_state_get_data)
         # The old pool goes first, or a GPU would need room for both.
@@ -154,7 +159,6 @@ class Context:
         try:
             self._open(cells)
         except NativeError:
-            self._refused_cells = cells
             self._open(self.cells)
         self._restore(llama.llama_state_set_data, saved)
         return self.cells >= cells

@@ -56,6 +56,7 @@ class GGUFModel(InferenceModel[Track]):
         return self._tracks.fork(slot, length)
 
     def shift(self, slot: Slot[Track], start: int, end: int, onto: Slot[Track]) -> Slot[Track]:
+        self._require_open()
         with self._explaining():
             return self._tracks.shift(slot, start, end, onto)
 
@@ -95,6 +96,7 @@ class GGUFModel(InferenceModel[Track]):
                 f"{self.name} reads at most {self.max_window:,} tokens, and this text has "
                 f"{longest:,}. Shorten it."
             )
+        self._require_open()
         with self._explaining():
             yield self._tracks.level(slots)
         for slot, added in zip(slots, tokens, strict=True):
@@ -102,7 +104,6 @@ class GGUFModel(InferenceModel[Track]):
 
     @contextmanager
     def _explaining(self) -> Iterator[None]:
-        self._require_open()
         try:
             yield
         except (NativeError, MemoryError) as error:
@@ -114,8 +115,12 @@ class GGUFModel(InferenceModel[Track]):
             raise ModelError(f"llama.cpp could not run {self.name}: {error}.") from error
 
     def _require_open(self) -> None:
-        if not self._context.is_open:
+        if self._context.is_closed:
             raise ModelError(f"{self.name} is no longer loaded. Load it again.")
+        if not self._context.is_open:
+            with self._explaining():
+                self._context.reopen()
+            self._tracks.forget_all()
 
 
 def _has_plain_rotation(file: ModelFile) -> bool:
