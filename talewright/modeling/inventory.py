@@ -8,7 +8,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-_WEIGHT_PATTERNS = ("*.safetensors", "pytorch_model*.bin")
+# In order of preference. Many repositories hold the same weights in several formats.
+WEIGHT_PATTERNS = ("*.safetensors", "pytorch_model*.bin")
 # The last is that of language models which also see pictures.
 _CAUSAL_ENDINGS = ("ForCausalLM", "LMHeadModel", "ForConditionalGeneration")
 # A projector for pictures, and every part but the first of a split file.
@@ -59,7 +60,7 @@ def _models_in(path: Path, depth: int = 3) -> Iterator[tuple[Path, int]]:
 
 
 def _weight_bytes(folder: Path) -> int:
-    sizes = (sum(file.stat().st_size for file in folder.glob(one)) for one in _WEIGHT_PATTERNS)
+    sizes = (sum(file.stat().st_size for file in folder.glob(one)) for one in WEIGHT_PATTERNS)
     return next(filter(None, sizes), 0)
 
 

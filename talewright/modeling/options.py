@@ -9,10 +9,14 @@ from talewright.validation import Phrase, Validated
 
 Kind = Literal["pytorch", "gguf", "remote"]
 
-_OPTIONS_OF: dict[Kind, set[str]] = {
-    "pytorch": {"quantize"},
-    "gguf": {"gpu_layers", "kv_cache"},
-    "remote": {"api_key", "remote_model", "timeout"},
+# In words that fit both the flags and the page's controls.
+_OPTIONS: dict[str, tuple[Kind, str]] = {
+    "quantize": ("pytorch", "Quantising"),
+    "gpu_layers": ("gguf", "A number of GPU layers"),
+    "kv_cache": ("gguf", "A cache type"),
+    "api_key": ("remote", "An API key"),
+    "remote_model": ("remote", "The name of a remote model"),
+    "timeout": ("remote", "A timeout"),
 }
 _DESCRIBED: dict[Kind, str] = {
     "pytorch": "a transformers model",
@@ -40,10 +44,9 @@ class LoadOptions(Validated):
 
     def require_fit(self, name: str) -> None:
         for option in self.model_dump(exclude_defaults=True):
-            kind = next(kind for kind, options in _OPTIONS_OF.items() if option in options)
+            kind, called = _OPTIONS[option]
             if kind != kind_of(name):
-                flag = "remote-api-key" if option == "api_key" else option.replace("_", "-")
                 raise ModelError(
-                    f"--{flag} is for {_DESCRIBED[kind]}, and {name} is "
+                    f"{called} is for {_DESCRIBED[kind]}, and {name} is "
                     f"{_DESCRIBED[kind_of(name)]}. Leave it out."
                 )

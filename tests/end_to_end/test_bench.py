@@ -61,7 +61,7 @@ def test_each_run_is_cold_and_whole_and_counts_its_tokens(monkeypatch, capsys):
         (["--prompt-tokens", "500"], "holds 512 tokens"),
         (["--sequences", "6"], "from 1 to 5"),
         (["--timeout", "nan"], "not a number of seconds"),
-        (["--kv-cache", "q8_0"], "--kv-cache is for a GGUF file"),
+        (["--kv-cache", "q8_0"], "A cache type is for a GGUF file"),
         (["--remote-api-key", "secret"], "only to a URL"),
         (["--lora", "absent"], "no LoRA at absent"),
         (["--lora", "absent:1000"], "scale"),

@@ -26,11 +26,19 @@ class Hub(BaseHTTPRequestHandler):
             "/owner/gated/resolve/main/config.json": (401, "GatedRepo"),
             "/owner/busy/resolve/main/config.json": (503, ""),
             "/owner/open/resolve/main/absent.gguf": (404, "EntryNotFound"),
+            "/owner/files/resolve/main/config.json": (404, "EntryNotFound"),
         }.get(self.path, (401, "RepoNotFound"))
         self.send_response(status)
         self.send_header("X-Error-Code", code)
         self.send_header("Content-Length", "0")
         self.end_headers()
+
+    def do_GET(self):
+        body = json.dumps({"id": "owner/files", "siblings": [{"rfilename": "q8.gguf"}]}).encode()
+        self.send_response(200 if self.path.startswith("/api/models/owner/files") else 404)
+        self.send_header("Content-Length", str(len(body)))
+        self.end_headers()
+        self.wfile.write(body)
 
     def log_message(self, *_):
         pass
@@ -44,6 +52,7 @@ def hub_cache(tmp_path, monkeypatch):
         template = "/{repo_id}/resolve/{revision}/{filename}"
         address = f"http://127.0.0.1:{server.server_port}"
         monkeypatch.setattr(constants, "ENDPOINT", address)
+        monkeypatch.setattr("huggingface_hub.hf_api.api.endpoint", address)
         monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", address + template)
         monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "hub"))
         monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
@@ -134,7 +143,8 @@ def test_a_sound_name_passes(hub_cache, name):
         ({"name": "a\0b"}, "No model named"),
         ({"name": "owner/gated"}, "is gated"),
         ({"name": "owner/busy"}, "could not be reached"),
-        ({"name": "owner/open/absent.gguf"}, "has no absent.gguf"),
+        ({"name": "owner/open/absent.gguf"}, "has no file absent.gguf"),
+        ({"name": "owner/files"}, "one of its GGUF files, such as q8.gguf"),
         ({"name": "absent.gguf"}, "There is no file absent.gguf"),
         ({"name": "empty/deep/absent.gguf"}, "There is no file"),
         ({"name": "page.gguf"}, "is not a GGUF file"),
@@ -142,7 +152,7 @@ def test_a_sound_name_passes(hub_cache, name):
         ({"name": "http://"}, "not an address"),
         ({"name": "http://127.0.0.1:port"}, "not an address"),
         ({"name": "http://me:secret@127.0.0.1:1"}, "cannot hold a user"),
-        ({"name": "mine", "options": {"api_key": "secret"}}, "--remote-api-key is for"),
+        ({"name": "mine", "options": {"api_key": "secret"}}, "An API key is for"),
         ({"name": "mine", "loras": [{"path": "absent"}]}, "no LoRA at absent"),
         ({"name": "mine", "loras": [{"path": "empty"}, {"path": "./empty"}]}, "listed twice"),
         ({"name": "mine", "draft": "empty"}, "has no config.json"),

@@ -119,7 +119,7 @@ def test_a_file_too_large_for_the_machine_is_refused(path, monkeypatch):
 
 def test_a_cache_type_that_does_not_suit_the_model_is_named(path):
     write_model(path, settings={"attention.head_count": 4})
-    with pytest.raises(ModelError, match="Leave out --kv-cache"):
+    with pytest.raises(ModelError, match="Use the cache type f16"):
         load(path, kv_cache="q4_0")
 
 

@@ -2,6 +2,7 @@
 
 import importlib
 import os
+from unittest.mock import patch
 
 import gguf
 import numpy as np
@@ -70,6 +71,12 @@ def require_llama_cpp():
 
 
 def load(path, progress=lambda *_: None, **options):
+    """Without the trial in a child process, which takes far longer than the rest."""
+    with patch("talewright.modeling.backends.gguf.loading.require_harmless"):
+        return load_with_trial(path, progress, **options)
+
+
+def load_with_trial(path, progress=lambda *_: None, **options):
     return find_model(str(path), LoadOptions(**options), threads=1).load(progress)
 
 

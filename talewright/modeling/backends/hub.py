@@ -17,18 +17,26 @@ from pathlib import Path
 from threading import Thread
 from typing import IO, Any
 
-from huggingface_hub import errors, model_info, snapshot_download, try_to_load_from_cache
+from huggingface_hub import (
+    errors,
+    get_hf_file_metadata,
+    hf_hub_url,
+    model_info,
+    snapshot_download,
+    try_to_load_from_cache,
+)
 from tqdm import tqdm
 
 from talewright.errors import ModelError
+from talewright.modeling.backends.child import start_child
+from talewright.modeling.inventory import WEIGHT_PATTERNS
 from talewright.modeling.model import Progress
 
-# In order of preference. Many repositories hold the same weights in several formats.
-WEIGHT_PATTERNS = ("*.safetensors", "pytorch_model*.bin")
 OTHER_PATTERNS = ("*.json", "*.txt", "*.model", "*.tiktoken", "*.jinja")
 IGNORED_PATTERNS = ["*/*", "consolidated*"]
 REPORT_SECONDS = 0.1
 FILES_OFFERED = 8
+GLANCE_SECONDS = 5
 
 
 def fetch(repo: str, progress: Progress, *, with_code: bool) -> Path:
@@ -40,6 +48,20 @@ def fetch(repo: str, progress: Progress, *, with_code: bool) -> Path:
 def fetch_files(repo: str, files: list[str], progress: Progress) -> Path:
     """As `fetch`, for just these files."""
     return _cached_files(repo, files) or _download_in_child(_download_files, repo, files, progress)
+
+
+def require_file(repo: str, file: str) -> None:
+    """See that it is in the cache or on the hub, and download nothing."""
+    try:
+        if not isinstance(try_to_load_from_cache(repo, file), str):
+            get_hf_file_metadata(hf_hub_url(repo, file), timeout=GLANCE_SECONDS)
+    except errors.RemoteEntryNotFoundError:
+        names: list[str] = []
+        with suppress(Exception):
+            names = _list_files(repo, GLANCE_SECONDS)
+        raise _no_such_file(repo, file, names) from None
+    except Exception as error:
+        raise ModelError(_explain(repo, error)) from error
 
 
 def _snapshot(repo: str, patterns: list[str], **options: Any) -> Path:
@@ -75,14 +97,14 @@ def _download_in_child(
 
     with (
         ThreadPoolExecutor(1) as pool,
-        subprocess.Popen(
-            [sys.executable, "-m", __name__, download.__name__, repo, *wanted],
-            # The child finds this package wherever the parent did, installed or not.
-            env={**os.environ, "PYTHONPATH": os.pathsep.join(sys.path), "PYTHONSAFEPATH": "1"},
+        start_child(
+            __name__,
+            download.__name__,
+            repo,
+            *wanted,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
-            text=True,
         ) as child,
     ):
         assert child.stdout
@@ -100,9 +122,9 @@ def _download_in_child(
     return Path(report["folder"])
 
 
-def _list_files(repo: str) -> list[str]:
+def _list_files(repo: str, seconds: float | None = None) -> list[str]:
     # Unlike `list_repo_files`, this fails at once where there is no network.
-    return [file.rfilename for file in model_info(repo).siblings or []]
+    return [file.rfilename for file in model_info(repo, timeout=seconds).siblings or []]
 
 
 def _download_model(repo: str, others: list[str]) -> Path:
@@ -118,16 +140,20 @@ def _download_model(repo: str, others: list[str]) -> Path:
 def _download_files(repo: str, files: list[str]) -> Path:
     names = _list_files(repo)
     if missing := [file for file in files if file not in names]:
-        raise ModelError(f"{repo} has no file {missing[0]}. {_offer_gguf(repo, names)}")
+        raise _no_such_file(repo, missing[0], names)
     patterns = [glob.escape(file) for file in files]
     return _snapshot(repo, patterns, ignore_patterns=None, tqdm_class=_ReportingBar)
+
+
+def _no_such_file(repo: str, file: str, names: list[str]) -> ModelError:
+    return ModelError(f"{repo} has no file {file}. {_offer_gguf(repo, names)}")
 
 
 def _offer_gguf(repo: str, names: list[str]) -> str:
     offered = [name for name in names if name.endswith(".gguf")][:FILES_OFFERED]
     if not offered:
-        return "Choose another with --model."
-    return f"Give --model {repo}/ and then one of its GGUF files, such as {', '.join(offered)}."
+        return "Check the spelling, or choose another model."
+    return f"Write {repo}/ and then one of its GGUF files, such as {', '.join(offered)}."
 
 
 def _explain(repo: str, error: Exception) -> str:
@@ -142,13 +168,13 @@ def _explain(repo: str, error: Exception) -> str:
     if isinstance(error, errors.HFValidationError) or status in (401, 403, 404):
         return (
             f"No model named {repo} was found, as a folder or on huggingface.co. "
-            "Check the spelling of --model; for a private model, run `hf auth login` first."
+            "Check the spelling; for a private model, run `hf auth login` first."
         )
     if isinstance(error, OSError) and error.errno and not isinstance(error, ConnectionError):
         return f"{repo} could not be saved: {error.strerror}. Set HF_HOME to a folder with room."
     return (
         f"{repo} is not on this machine yet, and huggingface.co could not be reached ({error}). "
-        "Connect to the internet and try again, or give --model a folder that holds a model."
+        "Connect to the internet and try again, or choose a folder that holds a model."
     )
 
 

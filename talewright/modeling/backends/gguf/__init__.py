@@ -2,13 +2,19 @@
 
 import importlib
 import re
+from importlib.metadata import version
 from pathlib import Path, PurePosixPath
 from typing import Any
 
 from talewright.errors import ModelError
 from talewright.modeling.model import InferenceModel, Progress
 from talewright.modeling.options import LoadOptions
+from talewright.modeling.paths import local_path
 
+LLAMA_CPP_VERSION = "0.3.38"
+"""No other will do: its C structures change from one release to the next."""
+
+_HEADER_BYTES = 1 << 16
 _ON_THE_HUB = re.compile(r"(?P<repo>(?P<owner>\w[\w.-]*)/\w[\w.-]*)/(?P<file>.+)")
 _PART = re.compile(r"(?P<stem>.*)-\d{5}-of-(?P<count>\d{5})\.gguf")
 
@@ -18,41 +24,77 @@ def load_gguf(
 ) -> InferenceModel[Any]:
     progress("Starting llama.cpp", None)
     # First, so that nobody downloads gigabytes only to be told this.
-    _require_extra()
+    require_usable(name)
     from talewright.modeling.backends.gguf.loading import load_model
 
     return load_model(name, _locate(name, progress), options, progress, threads)
 
 
-def _require_extra() -> None:
+def require_usable(name: str) -> None:
+    """What can be told without the network. A wrong path comes first, as the quicker to mend."""
+    if not place_on_hub(name):
+        read_header(name, _local_file(name))
+    if problem := _problem_with_extra():
+        raise ModelError(
+            f"GGUF files need llama.cpp, which {problem}. In Talewright's folder, run "
+            '`python3 run.py --install-gguf`, or `pip install ".[gguf]"` if you installed with '
+            "pip. It compiles for about ten minutes. Then choose the file again."
+        )
+
+
+def place_on_hub(name: str) -> tuple[str, str] | None:
+    """The repository and the file in it, unless the name is a path on this machine."""
+    hub = _ON_THE_HUB.fullmatch(name)
+    if hub and not local_path(hub["owner"]):
+        return hub["repo"], hub["file"]
+    return None
+
+
+def read_header(name: str, path: Path) -> bytes:
+    try:
+        with path.open("rb") as file:
+            header = file.read(_HEADER_BYTES)
+    except OSError as error:
+        raise ModelError(f"{name} could not be read: {error.strerror}.") from error
+    if not header.startswith(b"GGUF"):
+        raise ModelError(f"{name} is not a GGUF file, despite its name. Download it again.")
+    return header
+
+
+def _problem_with_extra() -> str | None:
     # It may have been installed since the last try.
     importlib.invalidate_caches()
     try:
+        # Before the import, which could not be undone once the right version is there.
+        if (found := version("llama-cpp-python")) != LLAMA_CPP_VERSION:
+            return f"is installed as llama-cpp-python {found}, and must be {LLAMA_CPP_VERSION}"
         importlib.import_module("llama_cpp")
-    except (ImportError, OSError, RuntimeError) as error:
-        state = "is not installed" if isinstance(error, ImportError) else f"is broken ({error})"
-        raise ModelError(
-            f"GGUF files need llama.cpp, which {state}. In Talewright's folder, run "
-            '`python3 run.py --install-gguf`, or `pip install ".[gguf]"` if you installed with '
-            "pip. It compiles for about ten minutes. Then choose the file again."
-        ) from error
+    except ImportError:
+        return "is not installed"
+    except (OSError, RuntimeError) as error:
+        return f"is broken ({error})"
+    return None
 
 
 def _locate(name: str, progress: Progress) -> Path:
     """The file, or the first of those into which it is split."""
-    hub = _ON_THE_HUB.fullmatch(name)
-    if hub and not Path(name).exists() and not Path(hub["owner"]).is_dir():
+    if place := place_on_hub(name):
         from talewright.modeling.backends.hub import fetch_files
 
-        files = _parts(hub["file"])
-        return fetch_files(hub["repo"], files, progress) / PurePosixPath(files[0])
-    paths = [Path(part).expanduser() for part in _parts(name)]
-    for path in paths:
-        if not path.is_file():
+        repo, files = place[0], _parts(place[1])
+        return fetch_files(repo, files, progress) / PurePosixPath(files[0])
+    return _local_file(name)
+
+
+def _local_file(name: str) -> Path:
+    paths = []
+    for part in _parts(name):
+        if not ((path := local_path(part)) and path.is_file()):
             raise ModelError(
-                f"There is no file {path}. Give --model the path of a GGUF file with all of its "
-                "parts, or owner/repository/file.gguf for one on huggingface.co."
+                f"There is no file {part}. Give the path of a GGUF file with all of its parts, "
+                "or owner/repository/file.gguf for one on huggingface.co."
             )
+        paths.append(path)
     return paths[0]
 
 

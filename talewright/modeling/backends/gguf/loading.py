@@ -6,25 +6,25 @@ import llama_cpp as llama
 import psutil
 
 from talewright.errors import ModelError, OutOfMemoryError
+from talewright.modeling.backends.gguf import read_header
 from talewright.modeling.backends.gguf.context import Context
 from talewright.modeling.backends.gguf.model import GGUFModel
 from talewright.modeling.backends.gguf.native import ModelFile, NativeError
 from talewright.modeling.backends.gguf.tokenizer import GGUFTokenizer
+from talewright.modeling.backends.gguf.trial import require_harmless
 from talewright.modeling.model import Progress
 from talewright.modeling.options import LoadOptions
 
 _ALL_LAYERS = -1
-_HEADER_BYTES = 1 << 16
-# Mean, first token, last token and rank.
-_POOLINGS = ("1", "2", "3", "4")
-_MEMORY_ADVICE = "Close other programs, lower --gpu-layers, or choose a smaller file with --model."
+_MEMORY_ADVICE = "Close other programs, put fewer layers on the GPU, or choose a smaller file."
 
 
 def load_model(
     name: str, path: Path, options: LoadOptions, progress: Progress, threads: int | None
 ) -> GGUFModel:
     layers = _gpu_layers(options.gpu_layers)
-    header = _read_header(name, path)
+    header = read_header(name, path)
+    require_harmless(name, path, progress)
     progress("Loading", 0.0)
     try:
         outline = ModelFile(path, vocab_only=True)
@@ -47,36 +47,18 @@ def _gpu_layers(wanted: int | None) -> int:
         return _ALL_LAYERS if wanted is None else wanted
     if wanted:
         raise ModelError(
-            "llama.cpp finds no GPU, or was built without support for it. Leave out --gpu-layers, "
-            "or build it again, for NVIDIA with "
+            "llama.cpp finds no GPU, or was built without support for it. Put no layers on the "
+            "GPU, or build it again, for NVIDIA with "
             "`CMAKE_ARGS=-DGGML_CUDA=on python3 run.py --install-gguf`."
         )
     return 0
 
 
-def _read_header(name: str, path: Path) -> bytes:
-    try:
-        with path.open("rb") as file:
-            header = file.read(_HEADER_BYTES)
-    except OSError as error:
-        raise ModelError(f"{name} could not be read: {error.strerror}.") from error
-    if not header.startswith(b"GGUF"):
-        raise ModelError(f"{name} is not a GGUF file, despite its name. Download it again.")
-    return header
-
-
 def _require_writer(name: str, outline: ModelFile) -> None:
-    model = outline.pointer
-    if (
-        llama.llama_model_has_encoder(model)
-        or llama.llama_model_is_diffusion(model)
-        or llama.llama_vocab_type(llama.llama_model_get_vocab(model)) == llama.LLAMA_VOCAB_TYPE_NONE
-        or outline.metadata("{}.attention.causal") == "false"
-        or outline.metadata("{}.pooling_type") in _POOLINGS
-    ):
+    if not outline.can_write:
         raise ModelError(
             f"{name} cannot continue a text: it is made for embeddings or another task. "
-            "Choose a causal language model with --model."
+            "Choose a causal language model."
         )
 
 
@@ -86,7 +68,7 @@ def _require_memory(name: str, needed_bytes: int) -> None:
     if needed_bytes > free_bytes:
         raise OutOfMemoryError(
             f"{name} needs {needed_bytes / 1e9:,.1f} GB of memory, and {free_bytes / 1e9:,.1f} GB "
-            "are free. Close other programs, or choose a smaller file with --model."
+            "are free. Close other programs, or choose a smaller file."
         )
 
 
@@ -130,7 +112,7 @@ def _explain(name: str, header: bytes, options: LoadOptions, error: NativeError)
     if "unknown model architecture" in cause:
         advice = "Choose another model, or see whether a newer Talewright knows it."
     elif "cache" in cause and options.kv_cache != "f16":
-        advice = "Leave out --kv-cache."
+        advice = "Use the cache type f16."
     else:
         advice = "The file may be incomplete or damaged: download it again."
     return ModelError(f"{name} could not be loaded: {cause}. {advice}")

@@ -11,6 +11,8 @@ import llama_cpp as llama
 
 _ERROR_LEVEL = 4
 _LONGEST_COMPLAINT = 300
+# Mean, first token, last token and rank.
+_POOLINGS = ("1", "2", "3", "4")
 _OUT_OF_MEMORY = (
     "failed to allocate",
     "unable to allocate",
@@ -70,6 +72,18 @@ class ModelFile:
             setattr(chosen, field, value)
         self.pointer = checked(llama.llama_model_load_from_file, os.fsencode(path), chosen)
         self.close = own(self, llama.llama_model_free, self.pointer)
+
+    @property
+    def can_write(self) -> bool:
+        """Not if it is made for embeddings or another task."""
+        vocabulary = llama.llama_model_get_vocab(self.pointer)
+        return not (
+            llama.llama_model_has_encoder(self.pointer)
+            or llama.llama_model_is_diffusion(self.pointer)
+            or llama.llama_vocab_type(vocabulary) == llama.LLAMA_VOCAB_TYPE_NONE
+            or self.metadata("{}.attention.causal") == "false"
+            or self.metadata("{}.pooling_type") in _POOLINGS
+        )
 
     def metadata(self, key: str) -> str | None:
         """A short value as text. `{}` in the key stands for the architecture."""
