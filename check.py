@@ -11,7 +11,7 @@ import sys
 
 from tools.checkout import BIN, PYTHON, ROOT, call, once, pip_install, set_up
 from tools.chromium import find_chromium
-from tools.gguf_extra import install_gguf
+from tools.gguf_extra import has_gguf, install_gguf
 from tools.llama_server import find_llama_server, install_llama_server
 
 WEB = ROOT / "web"
@@ -42,7 +42,8 @@ def main() -> None:
     if not find_chromium():
         install_chromium()
     if os.environ.get("TALEWRIGHT_ALL_TESTS"):
-        install_gguf()
+        if not has_gguf():
+            install_gguf()
         if not find_llama_server():
             install_llama_server()
         if not find_llama_server():

@@ -10,14 +10,22 @@ import re
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 from tools.checkout import PYTHON, ROOT, set_up
 from tools.gguf_extra import has_gguf, install_gguf
 
 
 def names_gguf_file(arguments: list[str]) -> bool:
+    """One that may exist: a mistyped path is not worth ten minutes of compiling."""
     lines = "\n".join(arguments)
-    return bool(re.search(r"(?im)^--(draft-)?model[=\n](?!https?://).*\.gguf$", lines))
+    names = re.findall(r"(?im)^--(?:draft-)?model[=\n](?!https?://)(.*\.gguf)$", lines)
+    return any(_is_hub_name(name) or Path(name).expanduser().is_file() for name in names)
+
+
+def _is_hub_name(name: str) -> bool:
+    hub = re.fullmatch(r"(\w[\w.-]*)/\w[\w.-]*/.+", name)
+    return hub is not None and not Path(hub[1]).exists()
 
 
 if __name__ == "__main__":

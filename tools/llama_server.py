@@ -18,9 +18,7 @@ def find_llama_server() -> Path | None:
 
 
 def install_llama_server() -> None:
-    """From conda-forge. Without micromamba there is none, and its tests skip."""
+    """From conda-forge, if there is micromamba."""
     if micromamba := shutil.which("micromamba"):
         channel = ("--override-channels", "--channel", "conda-forge")
         call(micromamba, "create", "--yes", "--quiet", "--prefix", PREFIX, *channel, PACKAGE)
-    else:
-        print("micromamba is not installed, so the tests that need llama-server will skip.")
