@@ -88,14 +88,14 @@ def test_the_int8_of_gpus_works_on_the_cpu_too(folder, monkeypatch):
 def test_other_families_take_the_general_path_and_no_int8(tmp_path):
     folder = save(network("gemma2"), tmp_path)
     assert load(folder).method == "transformers"
-    with pytest.raises(ModelError, match=r"int8 is for plain Llama.* Leave it out"):
+    with pytest.raises(ModelError, match=r"int8 is for plain Llama.* as they are"):
         load(folder, "int8")
 
 
 def test_a_model_that_only_fits_once_quantised_loads(folder, monkeypatch):
     ram = int(1.5 * network().num_parameters())
     monkeypatch.setattr(hf_loading, "this_machine", lambda: Machine(ram))
-    with pytest.raises(OutOfMemoryError, match="Try --quantize int8"):
+    with pytest.raises(OutOfMemoryError, match="Try quantising it to int8"):
         load(folder)
     assert load(folder, "int8").method == "fused, int8"
 

@@ -44,10 +44,10 @@ def test_a_gpu_keeps_room_for_the_cache():
 @pytest.mark.parametrize(
     ("free", "quantize", "message"),
     [
-        (machine(15), None, r"16\.0 GB of memory, .* 15\.0 GB\. Try --quantize int8"),
+        (machine(15), None, r"16\.0 GB of memory, .* 15\.0 GB\. Try .* int8"),
         (machine(7), "int8", r"8\.0 GB of memory, .* 7\.0 GB\. Close other"),
-        (machine(8, 6), None, r"16\.0 GB of GPU memory and RAM, .* 13\.0 GB\. Try --quantize int4"),
-        (machine(64, 6), "int4", r"5\.9 GB of GPU memory, .* 5\.0 GB\. .* --gpu-layers"),
+        (machine(8, 6), None, r"16\.0 GB of GPU memory and RAM, .* 13\.0 GB\. Try .* int4"),
+        (machine(64, 6), "int4", r"5\.9 GB of GPU memory, .* 5\.0 GB\. .* some layers"),
     ],
 )
 def test_what_fits_nowhere_is_refused_with_advice(free, quantize, message):

@@ -46,7 +46,7 @@ def load_model(
     quantize: Quantize = None,
 ) -> InferenceModel[Any]:
     if not (folder / "config.json").is_file():
-        raise ModelError(f"{name} has no config.json. Give --model the folder that holds it.")
+        raise ModelError(f"{name} has no config.json. Give the folder that holds it.")
     if threads:
         torch.set_num_threads(threads)
     try:
@@ -70,7 +70,7 @@ def _load(name: str, folder: Path, trust_code: bool, quantize: Quantize) -> Infe
     stored_dtype = config.dtype
     if getattr(config, "quantization_config", None):
         if quantize:
-            raise ModelError(f"{name} is quantised already. Leave out --quantize.")
+            raise ModelError(f"{name} is quantised already. Load its weights as they are.")
         # It takes as much room as its files, which is what this many 16-bit weights would.
         weights = Weights(sum(file.stat().st_size for file in folder.glob("*.safetensors")) // 2, 0)
     else:
@@ -91,8 +91,8 @@ def _load(name: str, folder: Path, trust_code: bool, quantize: Quantize) -> Infe
         return fuse(name, network, vocabulary, int8=placement.fused_int8)
     if placement.fused_int8:
         raise ModelError(
-            f"On the CPU, --quantize int8 is for plain Llama, Mistral, Qwen2 and Qwen3 models, and "
-            f"{name} is not one. Leave it out, or try int4 or a GGUF file."
+            "On the CPU, int8 is for plain Llama, Mistral, Qwen2 and Qwen3 models, and "
+            f"{name} is not one. Load its weights as they are, or try int4 or a GGUF file."
         )
     model = wrap(name, network, vocabulary)
     model.method = ", ".join([model.method, *_particulars(network, placement)])
@@ -124,7 +124,8 @@ def _explain(name: str, error: Exception) -> str:
     if "trust_remote_code" in str(error):
         return (
             f"{name} needs to run Python code of its own. "
-            "If you trust its authors, start again with --trust-remote-code."
+            "If you trust its authors, start Talewright again from the terminal, "
+            "naming it with --model and adding --trust-remote-code."
         )
     if isinstance(error, SafetensorError):
         return (
@@ -133,5 +134,5 @@ def _explain(name: str, error: Exception) -> str:
     cause = str(error).strip().partition("\n")[0][:300].rstrip(".")
     return (
         f"{name} could not be loaded: {cause}. "
-        "Check that it is a complete causal language model, or choose another with --model."
+        "Check that it is a complete causal language model, or choose another."
     )

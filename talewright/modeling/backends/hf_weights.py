@@ -39,7 +39,7 @@ def read_network(
         # Transformers fills them at random, and the model would write nonsense.
         raise ModelError(
             f"{name} lacks {len(missing)} of the weights that a language model needs, such as "
-            f"{min(missing)}. Choose a causal language model with --model."
+            f"{min(missing)}. Choose a causal language model."
         )
     return network
 
@@ -47,7 +47,7 @@ def read_network(
 def _bitsandbytes(placement: Placement) -> BitsAndBytesConfig:
     if not find_spec("bitsandbytes"):
         raise ModelError(
-            f"--quantize {placement.bitsandbytes} needs the bitsandbytes package, which is not "
+            f"Quantising to {placement.bitsandbytes} needs the bitsandbytes package, which is not "
             "installed here. Install it, or use a GGUF file."
         )
     if placement.bitsandbytes == "int8":

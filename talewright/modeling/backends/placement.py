@@ -13,7 +13,7 @@ from talewright.errors import OutOfMemoryError
 
 Quantize = Literal["int8", "int4"] | None
 
-MEMORY_ADVICE = "Close other programs, or choose a smaller model with --model."
+MEMORY_ADVICE = "Close other programs, or choose a smaller model."
 
 # Four bits come with a 32-bit scale for every 64 weights.
 _QUANTIZED_BYTES = {"int8": 1, "int4": 0.5 + 4 / 64}
@@ -72,7 +72,7 @@ def place(name: str, weights: Weights, machine: Machine, quantize: Quantize) -> 
         # Most processors are far quicker in float32.
         fits = weights.size(torch.float32, quantize) < machine.ram
         device, dtype = "cpu", torch.float32 if fits else torch.bfloat16
-    advice = MEMORY_ADVICE if quantize else f"Try --quantize int8. {MEMORY_ADVICE}"
+    advice = MEMORY_ADVICE if quantize else f"Try quantising it to int8. {MEMORY_ADVICE}"
     _require(name, weights.size(dtype, quantize), machine.ram, "memory", advice)
     return Placement(device, dtype, bitsandbytes=quantize)
 
@@ -85,12 +85,14 @@ def _on_gpus(name: str, weights: Weights, machine: Machine, quantize: Quantize) 
         return Placement("cuda:0", dtype, bitsandbytes=quantize)
     if quantize:
         # What bitsandbytes has quantised cannot be offloaded.
-        advice = "Use a GGUF file of it with --gpu-layers, or choose a smaller model with --model."
+        advice = (
+            "Use a GGUF file of it with only some layers on the GPU, or choose a smaller model."
+        )
         _require(name, size, sum(room.values()), "GPU memory", advice)
         # Here transformers holds back a share of its own.
         return Placement("auto", dtype, dict(enumerate(machine.gpus)), quantize)
     room["cpu"] = machine.ram
-    advice = f"Try --quantize int4. {MEMORY_ADVICE}"
+    advice = f"Try quantising it to int4. {MEMORY_ADVICE}"
     _require(name, size, sum(room.values()), "GPU memory and RAM", advice)
     return Placement("auto", dtype, room)
 

@@ -14,7 +14,7 @@ TEXTS_KEPT = 6
 
 MEMORY_ADVICE = (
     "Lower the context length or the number of candidates, or load the model with "
-    "--kv-cache q8_0 or with fewer --gpu-layers."
+    "the cache type q8_0 or with fewer layers on the GPU."
 )
 
 

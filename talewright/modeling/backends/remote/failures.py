@@ -30,8 +30,11 @@ def refusal(server: str, status: int | None, body: str, key: str | None) -> Refu
     match status:
         case 401 | 403:
             # Not quoted, since some servers repeat a part of the key.
-            problem = "refused the API key. Check it" if key else "wants an API key. Give it one"
-            message = f"{problem}, and load the model again."
+            problem = "refused the API key" if key else "wants an API key, and none is ever stored"
+            message = (
+                f'{problem}. Enter the key in the Model tab, under "Change its options", '
+                "or start Talewright with --model and --remote-api-key."
+            )
         case int() if 300 <= status < 400:
             message = "redirects to another address. Give that address as the model."
         case 404 | 405:
