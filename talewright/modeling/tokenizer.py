@@ -1,5 +1,6 @@
 """What the engine needs from a vocabulary."""
 
+import zlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
@@ -66,13 +67,25 @@ class Tokenizer(ABC):
 
         Without a chat format, that is the text itself.
         """
-        return self.with_start(self.encode(text))
+        return self._in_own_format([Message("user", text)]) or self.with_start(self.encode(text))
 
     def encode_dialogue(self, messages: Sequence[Message]) -> list[int]:
         """The whole context of a chat. The model goes on with its own message, if that is last.
 
         A system message may come first. After it the user and the model take turns.
         """
+        tokens = self._in_own_format(messages)
+        if not tokens and messages[0].role == "system" and messages[1:]:
+            # Some templates refuse a system message.
+            system, first, *rest = messages
+            tokens = self._in_own_format([Message("user", f"{system.text}\n\n{first.text}"), *rest])
+        return tokens or self._in_plain_format(messages)
+
+    def _in_own_format(self, messages: Sequence[Message]) -> list[int] | None:
+        """None if the model has no chat format, or none that takes these messages."""
+        return None
+
+    def _in_plain_format(self, messages: Sequence[Message]) -> list[int]:
         headings = {"system": "", "user": f"{PLAIN_USER_HEADING}\n", "assistant": "### Response:\n"}
         parts = [headings[role] + text for role, text in messages]
         awaited = [] if messages[-1].role == "assistant" else [headings["assistant"]]
@@ -89,6 +102,11 @@ class Tokenizer(ABC):
     def vocabulary(self) -> list[bytes]:
         """The `token_bytes` of every id."""
         return [self.token_bytes(token) for token in range(self.size)]
+
+    @cached_property
+    def vocabulary_crc(self) -> int:
+        """Tells whether ids that were stored mean the same to this tokenizer."""
+        return zlib.crc32(b"\0".join(self.vocabulary))
 
     @cached_property
     def bracket_ids(self) -> frozenset[int]:
@@ -109,14 +127,6 @@ class TemplatedTokenizer(Tokenizer):
     def encode_question(self, text: str) -> list[int]:
         messages = [Message("user", text)]
         return self._in_own_format(messages) or self._encode_chat(messages, _PLAIN_TEMPLATE)
-
-    def encode_dialogue(self, messages: Sequence[Message]) -> list[int]:
-        tokens = self._in_own_format(messages)
-        if not tokens and messages[0].role == "system":
-            # Some templates refuse a system message.
-            system, first, *rest = messages
-            tokens = self._in_own_format([Message("user", f"{system.text}\n\n{first.text}"), *rest])
-        return tokens or super().encode_dialogue(messages)
 
     @abstractmethod
     def _encode_chat(self, messages: Sequence[Message], template: str | None = None) -> list[int]:

@@ -53,6 +53,18 @@ def test_settings_go_by_the_servers_names(remote, kind):
     assert "min_p" not in writer.model.method
 
 
+def test_the_banned_brackets_follow_a_server_that_has_changed_its_model(remote, monkeypatch):
+    server, writer = remote("vllm", use_default_badwordsids=True)
+    writer.submit("Go")
+    monkeypatch.setattr(
+        "tests.support.mock_completions.true_tokens",
+        lambda text: [1 + t for t in true_tokens(text)],
+    )
+    writer.submit("On")
+    before, after = ([*map(int, one["logit_bias"])] for one in server.streams)
+    assert after == [1 + token for token in before]
+
+
 def test_candidates_have_seeds_of_their_own_which_a_fixed_seed_repeats(remote):
     server, writer = remote(n=3, sampler_seed=5)
     server.replies = [[" a"], [" b", " b"], [" c", " c", " c"]]

@@ -14,6 +14,7 @@ from talewright.modeling.samplers import Sampler, SamplerSettings
 QUESTION_SECONDS = 10
 # vLLM and SGLang refuse a top-p of 0.
 _LEAST_TOP_P = 1e-6
+_BRACKETS = ("[", " [", "]", " ]")
 _NO_THINKING = {"chat_template_kwargs": {"enable_thinking": False}}
 
 
@@ -30,6 +31,7 @@ class Dialect:
     def __init__(self, connection: Connection, model: str) -> None:
         self.connection = connection
         self.model = model
+        self._brackets_by_sample: dict[tuple[int, ...], list[int]] = {}
 
     @property
     def ignored_settings(self) -> list[str]:
@@ -61,6 +63,14 @@ class Dialect:
     def tokenize(self, text: str) -> list[int]:
         """The server's own ids, if it can tell them."""
         return []
+
+    def bracket_ids(self) -> list[int]:
+        """The server may have another model by now, which one question shows."""
+        sample = tuple(self.tokenize("".join(_BRACKETS)))
+        if sample not in self._brackets_by_sample:
+            spellings = map(self.tokenize, _BRACKETS)
+            self._brackets_by_sample[sample] = [ids[0] for ids in spellings if len(ids) == 1]
+        return self._brackets_by_sample[sample]
 
     def render(self, messages: list[Json]) -> str | None:
         """The prompt that awaits the model's next message, if the server can tell it."""

@@ -37,11 +37,9 @@ class ServedModel(RemoteModel):
         self.max_window = window or None
         self.tokenizer = StandInTokenizer(dialect)
         self._dialect = dialect
-        spellings = map(dialect.tokenize, ("[", " [", "]", " ]"))
-        self._brackets = [ids[0] for ids in spellings if len(ids) == 1]
 
     def source_for(self, state: GenState) -> StreamSource:
-        return StreamSource(state, self._dialect, self.tokenizer, self._brackets)
+        return StreamSource(state, self._dialect, self.tokenizer)
 
     def close(self) -> None:
         self._dialect.connection.close()
@@ -83,6 +81,8 @@ def _examine(
             query = urlencode({"model": listed.id})
             listed.window = fetch(f"{address.root}/props?{query}", Properties).window
         if dialect.can_tokenize:
+            # This tries the key and the route.
+            dialect.bracket_ids()
             return ServedModel(url, dialect, listed.window)
     except RefusedError as error:
         # A gateway in front of it may let only OpenAI's routes through.

@@ -4,8 +4,10 @@ import json
 import time
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from threading import Event
 
+from talewright.errors import ModelError
 from talewright.modeling.backends.remote.connection import POLL_SECONDS, Json
 from talewright.modeling.backends.remote.dialects import Dialect
 from talewright.modeling.backends.remote.failures import WindowExceededError
@@ -30,14 +32,10 @@ class _Open:
 
 
 class StreamSource(TokenSource):
-    def __init__(
-        self, state: GenState, dialect: Dialect, tokenizer: StandInTokenizer, brackets: list[int]
-    ) -> None:
-        """`brackets` are the server's ids for those that the settings can ban."""
+    def __init__(self, state: GenState, dialect: Dialect, tokenizer: StandInTokenizer) -> None:
         self._state = state
         self._dialect = dialect
         self._tokenizer = tokenizer
-        self._banned = brackets if tokenizer.bracket_ids <= state.banned else []
         self._open: dict[SequenceState, _Open] = {}
         self._news = Event()
         for sequence in state.sequences:
@@ -86,6 +84,15 @@ class StreamSource(TokenSource):
     def close(self) -> None:
         for sequence in list(self._open):
             self._close(sequence)
+
+    @cached_property
+    def _banned(self) -> list[int]:
+        """The server's ids for the brackets, if the settings ban those."""
+        if self._tokenizer.bracket_ids <= self._state.banned and self._tokenizer.meter.is_server_up:
+            # The request for the completion will report it.
+            with suppress(ModelError):
+                return self._dialect.bracket_ids()
+        return []
 
     def _has_news(self) -> bool:
         """An error is raised only once the text that came before it has been taken."""

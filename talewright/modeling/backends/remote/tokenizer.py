@@ -78,17 +78,6 @@ class StandInTokenizer(Tokenizer):
             tokens = self.with_start(self.encode(rest.decode(errors="ignore")))
         return tokens
 
-    def encode_question(self, text: str) -> list[int]:
-        return self._in_own_format([Message("user", text)]) or super().encode_question(text)
-
-    def encode_dialogue(self, messages: Sequence[Message]) -> list[int]:
-        tokens = self._in_own_format(messages)
-        if not tokens and messages[0].role == "system":
-            # Some templates refuse a system message.
-            system, first, *rest = messages
-            tokens = self._in_own_format([Message("user", f"{system.text}\n\n{first.text}"), *rest])
-        return tokens or super().encode_dialogue(messages)
-
     def _in_own_format(self, messages: Sequence[Message]) -> list[int] | None:
         goes_on = messages[-1].role == "assistant"
         with suppress(RefusedError):
