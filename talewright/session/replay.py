@@ -10,6 +10,7 @@ from talewright.modeling.decode import generate
 from talewright.modeling.gen_state import FinishReason, GenState, SequenceState
 from talewright.modeling.seams import lead_of
 from talewright.modeling.stoppers import Halt, Regenerate, Stopper, Verdict
+from talewright.session.authorship import difference
 from talewright.session.composition import banned_tokens
 from talewright.session.desk import Desk
 from talewright.session.loader import LoadedModel
@@ -58,9 +59,10 @@ def replay(record: Record, loaded: LoadedModel, abort: Event) -> Replay:
         raise ConflictError(
             "A model on another server cannot replay a passage. Use Retry to have it written anew."
         )
-    if generation.model != loaded.model.name:
-        raise ConflictError(f"This passage was written by {generation.model}, which is not loaded.")
+    if writer := difference(record, loaded):
+        raise ConflictError(f"This passage was written by {writer}.")
     settings, candidates = Settings(**origin["settings"]), generation.candidates
+    in_turn = generation.in_turn
     # All of the candidates, since the size of a batch changes the rounding. The record ends them.
     state = GenState(
         tokenizer,
@@ -71,7 +73,7 @@ def replay(record: Record, loaded: LoadedModel, abort: Event) -> Replay:
         sequence_count=len(candidates),
         banned=banned_tokens(tokenizer, settings),
         abort=abort,
-        in_turn=not settings.parallel_candidates,
+        in_turn=not settings.parallel_candidates if in_turn is None else in_turn,
         lead=None if generation.lead_token is None else lead_of(generation.lead_token, tokenizer),
     )
     exact = settings.sampler_full_determinism

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from talewright.bridge.scene import Occasion, Scene
+from talewright.session.authorship import can_read
 from talewright.session.contexts import StoryContexts
 from talewright.session.desk import Desk, Work
 from talewright.session.events import Publish
@@ -46,13 +47,13 @@ class Table:
             story_id=work.story.id,
             occasion=occasion,
         )
-        is_same_model = record and record.generation.model == loaded.model.name
+        model = loaded.model
         # Another server is sent text, and splits it by itself.
-        keeps_split = is_same_model and loaded.model.has_logits
+        keeps_split = record and model.has_logits and can_read(model, record.generation)
         known = record.candidate.all_tokens if record and keeps_split else []
 
         def can_heal() -> bool:
-            return loaded.model.has_logits and not self.shelf.steers_tokens()
+            return model.has_logits and not self.shelf.steers_tokens()
 
-        shiftable = previous if loaded.model.can_shift else Plan([])
+        shiftable = previous if model.can_shift else Plan([])
         return StoryContexts(scene, passages, known, shiftable, is_caret, can_heal)

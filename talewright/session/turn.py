@@ -9,6 +9,7 @@ from threading import Event
 from talewright.bridge.scene import Occasion
 from talewright.errors import ConflictError, StorageError
 from talewright.modeling.gen_state import FinishReason, SequenceState
+from talewright.session.authorship import signed
 from talewright.session.checkpoints import Checkpoints
 from talewright.session.composition import Composition
 from talewright.session.desk import Desk, Work
@@ -137,7 +138,9 @@ class _Play:
         }
         self._loaded.recover_from(composition.error)
         sequences = composition.state.sequences
-        return self._store(composition.result(), sequences, origin, composition.generation())
+        in_turn = composition.state.in_turn
+        generation = signed(composition.generation(), self._loaded.model, in_turn=in_turn)
+        return self._store(composition.result(), sequences, origin, generation)
 
     def _submit(self) -> None:
         turn = self._turn

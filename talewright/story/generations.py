@@ -3,7 +3,7 @@
 import json
 import zlib
 from collections.abc import Mapping, Sequence
-from itertools import takewhile
+from itertools import chain, takewhile
 from typing import Any, Literal, NamedTuple
 
 from pydantic import BaseModel
@@ -44,6 +44,16 @@ class Generation(BaseModel):
     lead_token: int | None = None
     """The last token of the story, if it was taken back to be written again."""
     candidates: list[Candidate]
+    vocabulary_crc: int | None = None
+    """This and the next are None in records from before they were kept."""
+    in_turn: bool | None = None
+    """Whether the candidates were written one at a time."""
+
+    @property
+    def highest_token(self) -> int:
+        written = (candidate.tokens for candidate in self.candidates)
+        read = (added for candidate in self.candidates for _, _, added in candidate.contexts)
+        return max(chain([self.lead_token or 0], *written, *read))
 
 
 class Record(NamedTuple):
