@@ -6,7 +6,6 @@ from typing import Annotated, Any, Literal
 from flask import Blueprint
 from pydantic import Field, ValidationError, ValidatorFunctionWrapHandler, field_validator
 
-from talewright.errors import ConflictError
 from talewright.server.body import json_body
 from talewright.session.embedding import Input
 from talewright.session.session import Session
@@ -45,9 +44,7 @@ def openai_api(session: Session) -> Blueprint:
     @api.post("/embeddings")
     def embeddings() -> dict[str, Any]:
         asked = EmbeddingRequest.model_validate(json_body())
-        result = session.embed(asked.input)
-        if asked.dimensions not in (None, width := len(result.vectors[0])):
-            raise ConflictError(f"This model gives {width} dimensions. Leave `dimensions` out.")
+        result = session.embed(asked.input, asked.dimensions)
         data = [
             {
                 "object": "embedding",

@@ -162,11 +162,9 @@ class Session:
             lambda loaded, abort: answer(request, self._desk, loaded, self.scripts, abort),
         )
 
-    def embed(self, inputs: Sequence[Input]) -> Embeddings:
+    def embed(self, inputs: Sequence[Input], dimensions: int | None = None) -> Embeddings:
         self.models.require_settled()
-        return self._with_model(
-            "request", lambda loaded, abort: embed(inputs, loaded, self.work.settings, abort)
-        )
+        return embed(inputs, dimensions, self.work.settings, partial(self._with_model, "request"))
 
     # The story
 
@@ -293,7 +291,9 @@ def _claim(data_dir: Path) -> FileLock:
     claim = FileLock(data_dir / "talewright.lock", blocking=False, thread_local=False)
     try:
         for name in (*SUBFOLDERS, MODELS_FOLDER):
-            (data_dir / name).mkdir(parents=True, exist_ok=True)
+            # A link may lead to a drive that is not plugged in, and the stories do not need it.
+            if not (data_dir / name).is_symlink():
+                (data_dir / name).mkdir(parents=True, exist_ok=True)
         claim.acquire()
     except Timeout:
         raise StorageError(

@@ -1,11 +1,15 @@
 import base64
+from concurrent.futures import ThreadPoolExecutor
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
 import requests
 
 from talewright.modeling.backends import find_model
+from tests.support.driver import PLAIN
 from tests.support.model_folders import WIDTH, WINDOW, write_model
+from tests.support.processes import eventually
 
 
 @pytest.fixture(scope="module")
@@ -67,3 +71,26 @@ def test_the_guards_answer_in_that_shape_too(url, writer):
     ]
     assert [reply.status_code for reply in replies] == [405, 400, 403]
     assert all(reply.json()["error"]["message"] for reply in replies)
+
+
+def test_a_turn_gets_in_between_two_inputs(writer, model, monkeypatch):
+    passages_seen, embed = [], model.embed
+
+    def submit_meanwhile(tokens):
+        passages_seen.append(len(writer.path))
+        if len(passages_seen) == 1:
+            pool.submit(writer.session.submit, "Go")
+            eventually(lambda: "turn" in [job.kind for job in writer.session._engine._jobs])
+        return embed(tokens)
+
+    writer.set(max_length=4, **PLAIN)
+    monkeypatch.setattr(model, "embed", submit_meanwhile)
+    with ThreadPoolExecutor() as pool:
+        writer.session.embed(["a", "b"])
+    assert passages_seen == [0, 2]
+
+
+def test_wrong_dimensions_are_refused_after_the_first_input(url, model, monkeypatch):
+    monkeypatch.setattr(model, "embed", embed := Mock(wraps=model.embed))
+    assert post(url, input=["a", "b"], dimensions=7)[0] == 400
+    assert embed.call_count == 1
