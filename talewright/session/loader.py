@@ -9,7 +9,7 @@ from talewright.errors import OutOfMemoryError, TokenOverflowError, UnavailableE
 from talewright.modeling.cache import ContextCache
 from talewright.modeling.choice import Lora, ModelChoice
 from talewright.modeling.model import InferenceModel, Progress
-from talewright.modeling.options import LoadOptions
+from talewright.modeling.options import LoadOptions, kind_of
 from talewright.modeling.speculation import require_fit_draft
 from talewright.modeling.vetting import vet_draft, vet_loras
 from talewright.session.launch import Launch
@@ -121,20 +121,29 @@ class ModelLoader:
             loaded.model.set_adapters([lora.adapter for lora in loras])
             self._install(loaded.choice.changed({"loras": list(loras)}), loaded.model, loaded.draft)
 
+    def add_lora(self, lora: Lora) -> None:
+        self.set_loras([*self.require().choice.loras, lora])
+
     def set_draft(self, name: str | None, progress: Progress) -> None:
+        """If the new one cannot be used, the one before stays."""
+        draft = None if name is None else self._load_draft(name, progress)
         self._drop_draft()
-        if name is None:
-            return
+        if draft:
+            loaded = self.require()
+            self._install(loaded.choice.changed({"draft": name}), loaded.model, draft)
+
+    def _load_draft(self, name: str, progress: Progress) -> InferenceModel[Any]:
         loaded = self.require()
         vet_draft(loaded.choice.name, name)
-        source = self._launch.source(name, LoadOptions())
+        stays_off_gpu = loaded.choice.options.gpu_layers == 0 and kind_of(name) == "gguf"
+        source = self._launch.source(name, LoadOptions(gpu_layers=0 if stays_off_gpu else None))
         draft = source.load(lambda stage, fraction: progress(f"{stage} (draft model)", fraction))
         try:
             require_fit_draft(loaded.model, draft)
         except Exception:
             draft.close()
             raise
-        self._install(loaded.choice.changed({"draft": name}), loaded.model, draft)
+        return draft
 
     def _drop_draft(self) -> None:
         if self.loaded and (draft := self.loaded.draft):

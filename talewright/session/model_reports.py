@@ -43,9 +43,7 @@ class ModelReports:
 
         return progress
 
-    def ready(
-        self, change: int, lora_error: str | None = None, draft_error: str | None = None
-    ) -> None:
+    def ready(self, change: int, lora_error: str | None, draft_error: str | None) -> None:
         loaded = self._loader.require()
         model = loaded.model
         place = "another server" if model.device == "remote" else model.device.upper()

@@ -20,6 +20,7 @@ from talewright.session.last_model import LastModel
 from talewright.session.launch import Launch
 from talewright.session.model_reports import ModelReports
 from talewright.session.table import Table
+from talewright.session.tickets import Tickets
 
 MODELS_FOLDER = "models"
 
@@ -52,6 +53,10 @@ class Models:
         self._wanted = _Order(launch.first_choice(self._last.choice), launch.model is None)
         self._previous: _Order | None = None
         self._outlasts_run = False
+        # Vetting may wait for the hub, and a later command may not.
+        self._model_tickets, self._draft_tickets = Tickets(), Tickets()
+        self._lora_error: str | None = None
+        self._draft_error: str | None = None
         self._reports = ModelReports(table.loader, self._wanted.choice, self._lock, table.publish)
 
     @property
@@ -66,25 +71,33 @@ class Models:
         self._engine.submit("load", partial(self._load, self._wanted, 0))
 
     def load(self, choice: ModelChoice) -> None:
+        ticket = self._model_tickets.take()
         vet(choice)
-        self._order(_Order(choice, outlasts_run=True, is_new=True))
+        with self._lock:
+            if self._model_tickets.serve(ticket):
+                self._order(_Order(choice, outlasts_run=True, is_new=True))
 
     def load_again(self) -> None:
         with self._lock:
             if self.status.status not in ("loading", "ready"):
+                self._model_tickets.void_all()
                 self._order(self._wanted)
 
     def load_previous(self) -> None:
         with self._lock:
             if not (self._previous and self.status.previous):
                 raise ConflictError("There is no model to go back to.")
+            self._model_tickets.void_all()
             self._order(self._previous)
 
     def cancel_load(self) -> None:
-        self._engine.abort("load")
+        with self._lock:
+            self._model_tickets.void_all()
+            self._engine.abort("load")
 
     def unload(self) -> None:
         with self._lock:
+            self._model_tickets.void_all()
             if self.status.status in ("loading", "ready"):
                 self._begin(self._wanted.choice, "Unloading", self._unload)
 
@@ -98,10 +111,12 @@ class Models:
         applied.result()
 
     def set_draft(self, name: str | None) -> None:
+        ticket = self._draft_tickets.take()
         if name is not None:
             vet_draft(self._ready_choice().name, name)
         with self._lock:
-            self._begin(self._ready_choice(), "Starting", partial(self._set_draft, name))
+            if self._draft_tickets.serve(ticket):
+                self._begin(self._ready_choice(), "Starting", partial(self._set_draft, name))
 
     def require_settled(self) -> None:
         if self.status.status == "loading":
@@ -117,7 +132,7 @@ class Models:
             self._begin(order.choice, "Starting", partial(self._load, order))
 
     def _begin(self, choice: ModelChoice, stage: str, work: Callable[[int, Event], None]) -> None:
-        self.cancel_load()
+        self._engine.abort("load")
         if self._engine.is_writing:
             stage = "Waiting for the reply that is under way"
         self._engine.submit("load", partial(work, self._reports.begin(choice, stage)))
@@ -144,12 +159,22 @@ class Models:
             gc.collect()
             return
         self._outlasts_run = order.outlasts_run
-        lora_error = _failure_of(partial(self._loader.set_loras, choice.loras))
-        draft_error = _failure_of(partial(self._loader.set_draft, choice.draft, progress))
+        self._lora_error = self._apply_those_that_fit(choice.loras)
+        self._draft_error = _failure_of(partial(self._loader.set_draft, choice.draft, progress))
         if order.is_new:
             self._last.store(self._loader.require().choice)
-        self._reports.ready(change, lora_error, draft_error)
+        self._report_ready(change)
         self._scripts.start_soon()
+
+    def _apply_those_that_fit(self, loras: Sequence[Lora]) -> str | None:
+        """Returns what is wrong with the others."""
+        if _failure_of(partial(self._loader.set_loras, loras)) is None:
+            return None
+        errors = [_failure_of(partial(self._loader.add_lora, lora)) for lora in loras]
+        return " ".join(dict.fromkeys(filter(None, errors))) or None
+
+    def _report_ready(self, change: int) -> None:
+        self._reports.ready(change, self._lora_error, self._draft_error)
 
     def _unload(self, change: int, cancel: Event) -> None:
         if self._loader.loaded:
@@ -163,7 +188,7 @@ class Models:
     def _keep(self, change: int) -> None:
         """The change was cancelled while it waited, so the model is still there."""
         self._want_loaded(change)
-        self._reports.ready(change)
+        self._report_ready(change)
 
     def _want_loaded(self, change: int) -> None:
         with self._lock:
@@ -180,16 +205,18 @@ class Models:
     def _set_loras(self, loras: Sequence[Lora], change: int, _: Event) -> None:
         self._loader.set_loras(loras)
         self._amend_last("loras")
-        self._reports.ready(change, draft_error=self.status.draft_error)
+        self._lora_error = None
+        self._report_ready(change)
 
     def _set_draft(self, name: str | None, change: int, cancel: Event) -> None:
         if cancel.is_set():
             self._keep(change)
             return
         progress = self._reports.progress(change, cancel)
-        error = _failure_of(partial(self._loader.set_draft, name, progress))
-        self._amend_last("draft")
-        self._reports.ready(change, draft_error=error)
+        self._draft_error = _failure_of(partial(self._loader.set_draft, name, progress))
+        if self._loader.require().choice.draft == name:
+            self._amend_last("draft")
+        self._report_ready(change)
 
     def _amend_last(self, field: str) -> None:
         """Only that field, since the others may come from flags that are for this run."""

@@ -68,11 +68,12 @@ def test_another_server_gets_its_key_and_is_said_to_give_no_logits(start_server,
         server = start_server(model=remote.url)
         tab = open_tab(server)
         tab.button("Choose a model").click()
+        current = tab.page.get_by_role("region", name="Current model")
+        expect(current).to_contain_text('under "Change its options"')
         tab.button("Change its options").click()
         tab.control("API key").fill("sesame")
         remote.answers["/v1/models"] = [(503, {}, {})] * 1000
         tab.button("Load").click()
-        current = tab.page.get_by_role("region", name="Current model")
         expect(current.get_by_role("progressbar", name="Waiting for the server")).to_be_visible()
         current.get_by_role("button", name="Cancel").click()
         expect(current).to_contain_text("Loading was cancelled")
@@ -83,3 +84,33 @@ def test_another_server_gets_its_key_and_is_said_to_give_no_logits(start_server,
         assert "sesame" not in server.output
         tab.control("Name, path or address").fill("http://127.0.0.1:1")
         expect(tab.control("API key")).to_have_value("")
+        tab.panel("Scripts")
+        expect(tab.page.get_by_text("Logits are not available")).to_be_visible()
+
+
+def test_the_settings_for_speed_are_stored_and_a_missing_lora_is_forgotten(
+    start_server, open_tab, tmp_path
+):
+    model = write_model(tmp_path / "tiny")
+    tab = open_tab(start_server("--lora", str(tmp_path / "gone"), model=model))
+    tab.panel("Model")
+    tab.button("Forget the unused LoRAs").click()
+    expect(tab.page.get_by_text("There is no LoRA")).to_have_count(0)
+
+    switches = {
+        "Shift the context": False,
+        "Guess from the context": True,
+        "Candidates side by side": False,
+    }
+    tab.panel("Settings")
+    for label, is_on in switches.items():
+        expect(tab.control(label)).to_be_checked(checked=not is_on)
+        tab.control(label).click()
+    tab.control("Tokens to guess").fill("7")
+    tab.control("Tokens to guess").press("Enter")
+    tab.wait_until_stored()
+    tab.page.reload()
+    tab.panel("Settings")
+    expect(tab.control("Tokens to guess")).to_have_value("7")
+    for label, is_on in switches.items():
+        expect(tab.control(label)).to_be_checked(checked=is_on)

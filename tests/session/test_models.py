@@ -4,6 +4,7 @@ import sqlite3
 import weakref
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from pathlib import Path
 from threading import Event
 
 import pytest
@@ -13,9 +14,12 @@ from talewright.errors import ConflictError, ModelError, UnavailableError
 from talewright.modeling.catalogue import STARTER_MODEL
 from talewright.modeling.choice import Lora, ModelChoice
 from talewright.modeling.model import ModelSource
+from talewright.modeling.vetting import vet
 from talewright.session.events import ModelChanged
 from talewright.session.launch import Launch
+from talewright.session.models import MODELS_FOLDER
 from talewright.session.request import GenerationRequest
+from talewright.session.script_folder import SUBFOLDERS
 from tests.support.driver import PATIENCE_SECONDS, PLAIN
 from tests.support.processes import eventually
 from tests.support.scripted import ScriptedModel
@@ -189,7 +193,7 @@ def test_after_failed_loads_the_previous_model_comes_back_as_it_was(start, shop)
 
 def test_a_choice_that_is_plainly_wrong_costs_nothing(start, shop):
     writer = start(shop.a)
-    with pytest.raises(ModelError, match="--kv-cache is for a GGUF file"):
+    with pytest.raises(ModelError, match="A cache type is for a GGUF file"):
         load(writer, shop.b, options={"kv_cache": "q8_0"})
     assert (settled(writer).status, len(shop.orders)) == ("ready", 1)
 
@@ -252,3 +256,80 @@ def test_a_key_goes_to_its_own_address_and_is_neither_told_nor_stored(start, sho
     assert settled(start()).name == OTHER_URL
     keys = [one.api_key and one.api_key.get_secret_value() for _, one, _ in shop.orders]
     assert keys == ["secret-of-the-flag", None, "secret-of-the-flag", "secret-of-the-page", None]
+
+
+def choose_wrongly(models, _):
+    with pytest.raises(ModelError):
+        models.load(ModelChoice(name="http://"))
+
+
+@pytest.mark.parametrize(
+    ("later", "expected"),
+    [
+        (lambda models, shop: models.load(ModelChoice(name=shop.c)), ("c", "ready")),
+        (lambda models, _: models.unload(), ("a", "unloaded")),
+        (lambda models, _: models.cancel_load(), ("a", "ready")),
+        (choose_wrongly, ("b", "ready")),
+    ],
+)
+def test_a_choice_that_is_slow_to_vet_yields_to_a_later_one(
+    start, shop, monkeypatch, later, expected
+):
+    def vet_slowly(choice):
+        if choice.name == shop.b:
+            later(writer.session.models, shop)
+        vet(choice)
+
+    writer = start(shop.a)
+    monkeypatch.setattr("talewright.session.models.vet", vet_slowly)
+    status = load(writer, shop.b)
+    assert (status.name[-1], status.status) == expected
+
+
+def test_what_has_gone_missing_is_left_out_until_it_is_back_or_forgotten(start, shop, tmp_path):
+    away, gone = tmp_path / "away", Path(shop.c)
+    loras = [Lora(path=path) for path in (shop.a, shop.c, shop.b)]
+    load(start(), shop.a, loras=loras, draft=shop.c)
+    gone.rename(away)
+    status = settled(start())
+    assert [lora["path"] for lora in status.loras] == [shop.a, shop.b]
+    assert shop.c in status.lora_error
+    away.rename(gone)
+    assert len(settled(start()).loras) == 3
+
+    gone.rename(away)
+    writer = start()
+    writer.session.models.set_draft(None)
+    assert (settled(writer).draft_error, settled(writer).lora_error) == (None, status.lora_error)
+    writer.session.models.set_loras(loras[::2])
+    after = settled(start())
+    assert (after.loras, after.lora_error, after.draft_error) == (status.loras, None, None)
+
+
+def test_a_draft_that_fails_leaves_the_one_before_in_use_and_stored(start, shop):
+    def fail(name, _):
+        if name == shop.c:
+            raise ModelError("Cut short.")
+
+    writer, shop.before_load = start(), fail
+    load(writer, shop.a, draft=shop.a)
+    writer.session.models.set_draft(shop.c)
+    assert (settled(writer).draft, settled(writer).draft_error) == (shop.a, "Cut short.")
+    assert writer.submit("Go").error is None
+    assert settled(start()).draft == shop.a
+
+
+def test_a_gguf_draft_stays_off_the_gpu_with_its_model(start, shop, monkeypatch):
+    monkeypatch.setattr("talewright.session.loader.vet_draft", lambda *_: None)
+    start("large.gguf", options={"gpu_layers": 0}, draft="small.gguf")
+    assert [options.gpu_layers for _, options, _ in shop.orders] == [0, 0]
+
+
+@pytest.mark.parametrize("name", [MODELS_FOLDER, *SUBFOLDERS])
+def test_a_link_to_a_missing_drive_does_not_stop_the_start(start, shop, tmp_path, name):
+    (tmp_path / "data").mkdir()
+    (tmp_path / "data" / name).symlink_to(tmp_path / "unplugged")
+    writer = start(shop.a)
+    with writer.session.state():
+        assert writer.session.models.listing().suggested
+    assert writer.submit("Go").error is None

@@ -47,6 +47,9 @@ export function Loras({ model: { loras, lora_error } }: { model: Model }) {
         add={(path) => run({ loras: [...loras, { path, scale: 1 }] })}
       />
       <Problem error={error || lora_error} />
+      {lora_error && (
+        <Forget what="the unused LoRAs" isWaiting={isWaiting} onClick={() => run({ loras })} />
+      )}
     </section>
   );
 }
@@ -69,12 +72,26 @@ export function DraftModel({ model: { draft, draft_error } }: { model: Model }) 
         />
       )}
       <Problem error={error || draft_error} />
+      {draft_error && !draft && (
+        <Forget what="that draft model" isWaiting={isWaiting} onClick={() => run({ name: null })} />
+      )}
       <p class="help">
         {draft && turn?.drafted_tokens
           ? `In the last reply, ${turn.accepted_tokens} of ${turn.drafted_tokens} guesses were right.`
           : "A much smaller model of the same family guesses ahead. It changes only the speed."}
       </p>
     </section>
+  );
+}
+
+/** What could not be used is tried again at each start, until the choice is stored without it. */
+function Forget(props: { what: string; isWaiting: boolean; onClick: () => void }) {
+  return (
+    <div class="buttons">
+      <button type="button" disabled={props.isWaiting} onClick={props.onClick}>
+        Forget {props.what}
+      </button>
+    </div>
   );
 }
 
