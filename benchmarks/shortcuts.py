@@ -6,7 +6,7 @@ The text is a novel, given with `--text FILE`.
 import argparse
 import statistics
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from threading import Event
 from typing import Any
@@ -19,7 +19,7 @@ from talewright.modeling.backends import find_model
 from talewright.modeling.cache import ContextCache
 from talewright.modeling.decode import generate
 from talewright.modeling.gen_state import GenState
-from talewright.modeling.model import InferenceModel, Rows, Slot
+from talewright.modeling.model import InferenceModel, Logits, Row, Slot
 from talewright.modeling.options import LoadOptions
 from talewright.modeling.stoppers import CoreStopper
 from talewright.session.composition import banned_tokens
@@ -44,7 +44,7 @@ def stretches(model: Model, text: str, count: int, length: int) -> Iterator[list
         yield model.tokenizer.encode(text[start : start + 8 * length])[:length]
 
 
-def as_log_probabilities(rows: Rows) -> NDArray[np.float64]:
+def as_log_probabilities(rows: Logits | Sequence[Row]) -> NDArray[np.float64]:
     logits = np.array(rows, dtype=float)
     logits -= logits.max(-1, keepdims=True)
     return np.asarray(logits - np.log(np.exp(logits).sum(-1, keepdims=True)))
