@@ -17,12 +17,16 @@ def advice_if_out_of_memory(advice: str) -> Iterator[None]:
     try:
         yield
     except (MemoryError, RuntimeError) as error:
-        # Only CUDA has an exception class for this. The CPU and MPS say so in a RuntimeError.
-        signs = ("out of memory", "allocate memory", "not enough memory", "alloc_failed")
-        if isinstance(error, MemoryError) or any(sign in str(error).lower() for sign in signs):
+        if is_out_of_memory(error):
             release_memory_of(error)
             raise OutOfMemoryError(f"Out of memory. {advice}") from None
         raise
+
+
+def is_out_of_memory(error: Exception) -> bool:
+    # Only CUDA has an exception class for this. The CPU and MPS say so in a RuntimeError.
+    signs = ("out of memory", "allocate memory", "not enough memory", "alloc_failed")
+    return isinstance(error, MemoryError) or any(sign in str(error).lower() for sign in signs)
 
 
 def release_memory_of(error: BaseException) -> None:
@@ -32,8 +36,12 @@ def release_memory_of(error: BaseException) -> None:
 
 
 def release_memory() -> None:
-    """Hand back to the system what the allocators keep for tensors that are gone."""
     gc.collect()
+    trim_allocators()
+
+
+def trim_allocators() -> None:
+    """Hand back to the system what the allocators keep for tensors that are gone."""
     if torch.cuda.is_initialized():  # type: ignore[no-untyped-call]
         torch.cuda.empty_cache()
     elif torch.backends.mps.is_available():

@@ -13,10 +13,10 @@ from transformers import PreTrainedModel
 
 from talewright.modeling.backends.fused.int8 import Int8Matrix
 from talewright.modeling.backends.fused.kernels import Norm, attention
-from talewright.modeling.backends.fused.pages import trim_heap
 from talewright.modeling.backends.fused.projection import Projection, quantise
 from talewright.modeling.backends.fused.rotary import Rotary, Rotation
 from talewright.modeling.backends.lora import LowRank
+from talewright.modeling.backends.torch_memory import trim_allocators
 
 
 class Step(NamedTuple):
@@ -52,7 +52,8 @@ class _Layer:
         self._qkv, self._out = join("self_attn", "q", "k", "v"), join("self_attn", "o")
         self._gate_up, self._down = join("mlp", "gate", "up"), join("mlp", "down")
         self.projections = [self._qkv, self._out, self._gate_up, self._down]
-        trim_heap()
+        # The memory of the parts would be reused badly, or, if another thread took it, not at all.
+        trim_allocators()
 
     def attend(
         self, hidden: Tensor, rotation: Rotation, cache: Tensor, cells: Tensor, mask: Tensor
@@ -93,7 +94,7 @@ class Decoder:
         if isinstance(table := self._head.matrix, Int8Matrix):
             self._embed = (table if tied else quantise([body.embed_tokens])).rows
             body.embed_tokens.weight = network.lm_head.weight
-            trim_heap()
+            trim_allocators()
 
     def logits(self, step: Step, caches: Sequence[Tensor], wanted: slice = slice(None)) -> Tensor:
         """After the `wanted` ones of the step's tokens."""

@@ -19,9 +19,3 @@ def unmap(weight: Tensor) -> None:
         start = weight.data_ptr() + -weight.data_ptr() % mmap.PAGESIZE
         length = (weight.data_ptr() + weight.nbytes - start) // mmap.PAGESIZE * mmap.PAGESIZE
         _LIBC.madvise(ctypes.c_void_p(start), ctypes.c_size_t(max(length, 0)), mmap.MADV_DONTNEED)
-
-
-def trim_heap() -> None:
-    """What the loader's threads allocated is not reused by this one, however much is freed."""
-    if _LIBC:
-        _LIBC.malloc_trim(0)
