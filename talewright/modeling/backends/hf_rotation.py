@@ -6,8 +6,9 @@ import torch
 from transformers import PreTrainedModel
 
 # Every layer of these rotates the whole of each key, as two halves, by the same angles.
-_PLAIN_FAMILIES = {"llama", "mistral", "qwen2", "qwen3"}
-_FIXED_ROTATIONS = {"default", "linear", "llama3", "yarn"}
+PLAIN_FAMILIES = {"llama", "mistral", "qwen2", "qwen3"}
+# Their frequencies are fixed. Those of `dynamic` and `longrope` change with the text's length.
+FIXED_ROTATIONS = {"default", "linear", "llama3", "yarn"}
 
 
 def long_rotation_from(network: PreTrainedModel) -> int:
@@ -22,9 +23,9 @@ def shift_rates(network: PreTrainedModel) -> torch.Tensor | None:
     """The angles by which keys turn from one position to the next, if that is all there is."""
     config = network.config
     if (
-        config.model_type not in _PLAIN_FAMILIES
+        config.model_type not in PLAIN_FAMILIES
         or not type(network).__module__.startswith("transformers.models.")
-        or config.rope_parameters["rope_type"] not in _FIXED_ROTATIONS
+        or config.rope_parameters["rope_type"] not in FIXED_ROTATIONS
     ):
         return None
     rates: torch.Tensor = network.base_model.rotary_emb.inv_freq
@@ -32,6 +33,7 @@ def shift_rates(network: PreTrainedModel) -> torch.Tensor | None:
 
 
 def move_keys(keys: torch.Tensor, angles: torch.Tensor) -> torch.Tensor:
+    """Turn keys that have a position, and so have been scaled already. It is done in float32."""
     angles = angles.to(keys.device)
     cos, sin = angles.cos(), angles.sin()
     first, second = keys.float().chunk(2, -1)

@@ -5,13 +5,12 @@ from typing import Any
 import torch
 from transformers import PreTrainedConfig, PreTrainedModel
 
-_FAMILY = {
-    f"transformers.models.{name.lower()}.modeling_{name.lower()}.{name}ForCausalLM"
-    for name in ("Llama", "Mistral", "Qwen2", "Qwen3")
-}
+from talewright.modeling.backends.hf_rotation import FIXED_ROTATIONS, PLAIN_FAMILIES
 
-# Their frequencies are fixed. Those of `dynamic` and `longrope` change with the text's length.
-_ROPE_TYPES = ("default", "linear", "llama3", "yarn")
+_FAMILY = {
+    f"transformers.models.{name}.modeling_{name}.{name.capitalize()}ForCausalLM"
+    for name in PLAIN_FAMILIES
+}
 
 _FOLLOWED = {
     *("vocab_size", "hidden_size", "intermediate_size", "num_hidden_layers", "rms_norm_eps"),
@@ -43,7 +42,7 @@ def _understands_settings(settings: dict[str, Any]) -> bool:
     return (
         all(name in _HARMLESS_IF_OFF and not settings[name] for name in unknown)
         and settings["hidden_act"] == "silu"
-        and rope.get("rope_type") in _ROPE_TYPES
+        and rope.get("rope_type") in FIXED_ROTATIONS
         and rope.get("partial_rotary_factor", 1) == 1
         and (settings["model_type"] == "mistral" or not settings.get("sliding_window"))
         and set(settings.get("layer_types") or ()) <= {"full_attention"}
