@@ -20,10 +20,19 @@ Floats = NDArray[np.float32]
 
 # As good as infinite, with room left for the coldest temperature to multiply it.
 MAX_LOGIT = 1e20
-NO_TOKEN = (
+_NO_TOKEN = (
     "No token is allowed here: scripts and bans have ruled out every one. "
     "Switch off a script or a ban, and try again."
 )
+_NO_NUMBERS = (
+    "The model's scores are not numbers: its weights or a LoRA are damaged, or they overflow on "
+    "this device. Try it without LoRAs, or choose another model or a GGUF file of it."
+)
+
+
+def no_token_error(row: Floats) -> ModelError:
+    """For a row with nothing to draw. A model that fails gives NaN for all but what is banned."""
+    return ModelError(_NO_NUMBERS if np.isnan(row).mean() > 0.5 else _NO_TOKEN)
 
 
 class Sampler(IntEnum):
@@ -83,7 +92,7 @@ class Candidates:
         logits = row.clip(-MAX_LOGIT, MAX_LOGIT)
         logits[np.isnan(logits)] = -MAX_LOGIT
         if logits.max() == -MAX_LOGIT:
-            raise ModelError(NO_TOKEN)
+            raise no_token_error(row)
         return cls(_all_ids(row.size), logits, row.size)
 
     @cached_property

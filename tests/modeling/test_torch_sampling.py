@@ -9,7 +9,7 @@ import torch
 from talewright.errors import ModelError
 from talewright.modeling.backends.torch_sampling import TorchRow
 from talewright.modeling.model import Slot
-from talewright.modeling.samplers import SamplerSettings, draw, narrow
+from talewright.modeling.samplers import Candidates, SamplerSettings, draw, narrow
 from tests.support.networks import DEVICES, needs_gpu, tiny, write
 
 SIZE = 600
@@ -75,6 +75,14 @@ def test_a_row_that_allows_nothing_says_so():
     row = TorchRow(torch.tensor([-torch.inf, torch.nan, 2]))
     with pytest.raises(ModelError, match="No token is allowed"):
         row.sample([2], SamplerSettings(tfs=0.5, typical=0.5), frozenset({2}), 0.5)
+
+
+def test_a_model_that_gives_no_numbers_is_not_taken_for_a_ban():
+    row, settings = torch.tensor([torch.nan, torch.nan, -torch.inf]), SamplerSettings()
+    with pytest.raises(ModelError, match="not numbers"):
+        TorchRow(row).sample([], settings, frozenset({2}), 0.5)
+    with pytest.raises(ModelError, match="not numbers"):
+        Candidates.of(row.numpy())
 
 
 def test_a_row_outlives_its_buffer_and_its_copies():

@@ -13,7 +13,7 @@ from transformers.pytorch_utils import Conv1D
 from talewright.errors import ModelError
 from talewright.modeling.backends.lora import LowRank, Shape, read_adapters
 from talewright.modeling.backends.torch_memory import advice_if_out_of_memory, release_memory
-from talewright.modeling.backends.torch_sampling import TorchRow
+from talewright.modeling.backends.torch_sampling import TorchRow, forget_masks
 from talewright.modeling.model import NARROW_MAX_SHIFTS, Adapter, InferenceModel, Rows, Slot, State
 from talewright.modeling.tokenizer import Tokenizer
 
@@ -59,6 +59,7 @@ class HFModel(InferenceModel[State]):
     def close(self) -> None:
         """Subclasses drop their own tensors first."""
         self.network = None
+        forget_masks()
         release_memory()
 
     @abstractmethod

@@ -12,13 +12,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from talewright.errors import ModelError
 from talewright.modeling.model import DeviceRow, Logits
 from talewright.modeling.samplers import (
     MAX_LOGIT,
-    NO_TOKEN,
     Sampler,
     SamplerSettings,
+    no_token_error,
     penalties_for,
 )
 
@@ -41,8 +40,12 @@ class TorchRow(DeviceRow):
         drawn = _draw(_narrow(row, history, settings), chance)
         token = int(drawn.where(row.max() > -MAX_LOGIT, -1))
         if token < 0:
-            raise ModelError(NO_TOKEN)
+            raise no_token_error(np.asarray(self))
         return token
+
+
+def forget_masks() -> None:
+    _mask_of.cache_clear()
 
 
 @lru_cache(maxsize=8)
