@@ -95,8 +95,7 @@ def test_a_shift_keeps_a_real_model_close_only_because_keys_are_turned(real_mode
         return (expected.softmax(0) * (expected.log_softmax(0) - logits.log_softmax(0))).sum()
 
     turned, rotary = divergence(), model._decoder.rotary
-    standstill = rotary.by(0)
-    monkeypatch.setattr(rotary, "by", lambda _: standstill)
+    monkeypatch.setattr(rotary, "rates", 0 * rotary.rates)
     assert turned < 0.1
     assert divergence() > 5 * turned
 

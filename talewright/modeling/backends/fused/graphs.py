@@ -3,12 +3,14 @@
 import logging
 from collections.abc import Callable
 from functools import cache, partial
+from weakref import WeakSet
 
 import torch
 from torch import Tensor
 
 from talewright.modeling.backends.fused.decoder import Decoder, Step
-from talewright.modeling.backends.fused.pool import Pool, whole_blocks
+from talewright.modeling.backends.fused.pool import Pool
+from talewright.modeling.backends.torch_memory import is_out_of_memory
 
 log = logging.getLogger(__name__)
 
@@ -20,60 +22,71 @@ _RECORDINGS_PER_POOL = 16
 
 
 class Replayer:
-    """Records each shape of step once for a pool, and replays it with new inputs from then on."""
+    """Records a shape of step when a pool sees it again, and replays it from then on.
+
+    Recording costs several steps, and many shapes come only once.
+    """
 
     def __init__(self, decoder: Decoder, record: Recorder) -> None:
         self._decoder = decoder
         self._record: Recorder | None = record
 
     def logits(self, step: Step, pool: Pool) -> Tensor:
-        """After each token of `step`. The next replay may overwrite them."""
-        token_count, span = step.visible.shape
-        shape = (token_count, whole_blocks(span))
-        if shape not in pool.recordings:
-            if len(pool.recordings) == _RECORDINGS_PER_POOL:
-                del pool.recordings[next(iter(pool.recordings))]
-            pool.recordings[shape] = self._prepare(step, shape, pool)
-        return pool.recordings[shape](step)
-
-    def _prepare(self, step: Step, shape: tuple[int, int], pool: Pool) -> Callable[[Step], Tensor]:
-        inputs = Step(torch.empty_like(step.ids), step.visible.new_empty(shape))
-        # Recording runs the step too. With its real inputs, that writes to no cell but its own.
-        _fill(inputs, step)
-        run: Run = partial(self._decoder.logits, inputs, pool.layers)
-        if self._record:
+        """After each token of `step`. The next replay, of any shape, may overwrite them."""
+        shape, recordings = tuple(step.visible.shape), pool.recordings
+        if shape not in recordings:
+            if len(recordings) == _RECORDINGS_PER_POOL:
+                del recordings[next(iter(recordings))]
+            recordings[shape] = None
+        elif self._record and not recordings[shape]:
             try:
-                run = self._record(run)
+                recordings[shape] = self._recording(self._record, step, pool)
             except RuntimeError as error:
+                if is_out_of_memory(error):
+                    raise
                 log.warning("Going on without CUDA graphs, which is slower: %s", error)
                 self._record = None
+        replay = recordings[shape]
+        return replay(step) if replay else self._decoder.logits(step, pool.layers)
+
+    def _recording(self, record: Recorder, step: Step, pool: Pool) -> Callable[[Step], Tensor]:
+        # Recording runs the step too. With its real inputs, that writes to no cell but its own.
+        inputs = Step(step.ids.clone(), step.visible.clone())
+        run = record(partial(self._decoder.logits, inputs, pool.layers))
 
         def replay(step: Step) -> Tensor:
-            _fill(inputs, step)
+            inputs.ids.copy_(step.ids)
+            inputs.visible.copy_(step.visible)
             return run()
 
         return replay
 
 
-def _fill(inputs: Step, step: Step) -> None:
-    inputs.ids.copy_(step.ids)
-    inputs.visible.zero_()[:, : step.visible.shape[1]] = step.visible
+class CudaRecorder:
+    """Its graphs share their working memory, since one's outputs are copied before another runs."""
 
+    def __init__(self, device: torch.device) -> None:
+        self._device = device
+        self._graphs: WeakSet[torch.cuda.CUDAGraph] = WeakSet()
 
-def record_cuda_graph(device: torch.device, run: Run) -> Run:
-    graph, stream = torch.cuda.CUDAGraph(), _recording_stream(device)
-    torch.cuda.synchronize(device)
-    # This also restores the stream after a failed capture, which `torch.cuda.graph` does not.
-    with torch.cuda.device(device), torch.cuda.stream(stream):
-        run()  # The libraries set themselves up on first use, which cannot be recorded.
-        with torch.cuda.graph(graph, stream=stream, capture_error_mode="thread_local"):
-            outputs = run()
+    def __call__(self, run: Run) -> Run:
+        graph, stream = torch.cuda.CUDAGraph(), _recording_stream(self._device)
+        # Not a handle of our own, which torch may refuse once all of its graphs are gone.
+        sibling = next(iter(self._graphs), None)
+        memory = sibling.pool() if sibling else None
+        torch.cuda.synchronize(self._device)
+        # This also restores the stream after a failed capture, which `torch.cuda.graph` does not.
+        with torch.cuda.device(self._device), torch.cuda.stream(stream):
+            run()  # The libraries set themselves up on first use, which cannot be recorded.
+            with torch.cuda.graph(graph, memory, stream, capture_error_mode="thread_local"):
+                outputs = run()
+        self._graphs.add(graph)
 
-    def replay() -> Tensor:
-        graph.replay()
-        return outputs
+        def replay() -> Tensor:
+            graph.replay()
+            return outputs
 
-    return replay
+        return replay
 
 
 @cache

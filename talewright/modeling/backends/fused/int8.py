@@ -92,6 +92,11 @@ def _sum_bags(
     )
 
 
+def forget_bags() -> None:
+    _strip_bags.cache_clear()
+    _single_bags.cache_clear()
+
+
 @lru_cache(maxsize=24)
 def _strip_bags(strip_count: int, input_size: int, token_count: int) -> tuple[Tensor, Tensor]:
     """A bag for each strip and token, with all the rows of that strip."""

@@ -1,7 +1,8 @@
 """Norms and attention.
 
 Torch's own keep float32 inside, which half precision needs, and are one kernel each on a GPU. In
-float32, and for a few tokens, the plain formulas are quicker.
+float32, and for a few tokens, the plain formulas are quicker. So is plain attention for a few
+tokens on CUDA, where torch's own, given a mask, does not share the cells among the processors.
 """
 
 from typing import Any
@@ -32,7 +33,17 @@ class Norm:
 def attention(queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor) -> Tensor:
     """[heads, queries or cells, head size] each, and a `mask` to add: [queries, cells]."""
     _, query_count, head_size = queries.shape
-    if queries.dtype != torch.float32 or query_count > _MOST_PLAIN_QUERIES:
-        return scaled_dot_product_attention(queries[None], keys[None], values[None], mask)[0]
-    scores = torch.baddbmm(mask, queries, keys.mT, alpha=head_size**-0.5)
-    return torch.bmm(scores.softmax(-1), values)
+    if query_count <= _MOST_PLAIN_QUERIES:
+        if queries.dtype == torch.float32:
+            scores = torch.baddbmm(mask, queries, keys.mT, alpha=head_size**-0.5)
+            return torch.bmm(scores.softmax(-1), values)
+        if queries.is_cuda and not torch.version.hip:
+            return half_attention(queries, keys, values, mask)
+    return scaled_dot_product_attention(queries[None], keys[None], values[None], mask)[0]
+
+
+def half_attention(queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor) -> Tensor:
+    """For CUDA, whose products can give float32. Scores overflow float16, and blur in bfloat16."""
+    products = torch.bmm(queries, keys.mT, out_dtype=torch.float32)
+    scores = torch.add(mask, products, alpha=queries.shape[2] ** -0.5)
+    return torch.bmm(scores.softmax(-1).to(values.dtype), values)

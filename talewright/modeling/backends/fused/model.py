@@ -1,7 +1,6 @@
 """The fused pass behind `InferenceModel`: from slots to the cells and masks that it works with."""
 
 from collections.abc import Mapping, Sequence
-from functools import partial
 from typing import Any
 from weakref import WeakSet
 
@@ -13,12 +12,14 @@ from transformers import PreTrainedModel
 from talewright.modeling.backends.fused.decoder import Decoder, Step
 from talewright.modeling.backends.fused.graphs import (
     MOST_RECORDED_TOKENS,
+    CudaRecorder,
     Recorder,
     Replayer,
-    record_cuda_graph,
 )
-from talewright.modeling.backends.fused.pool import Cells, Pool, gather, stays_compact
+from talewright.modeling.backends.fused.int8 import forget_bags
+from talewright.modeling.backends.fused.pool import Cells, Pool, gather, stays_compact, whole_blocks
 from talewright.modeling.backends.hf_base import HFModel
+from talewright.modeling.backends.hf_rotation import move_keys
 from talewright.modeling.backends.lora import LowRank
 from talewright.modeling.model import InferenceModel, Slot
 from talewright.modeling.tokenizer import Tokenizer
@@ -28,7 +29,7 @@ def fuse(
     name: str, network: PreTrainedModel, tokenizer: Tokenizer, *, int8: bool = False
 ) -> InferenceModel[Any]:
     """Take over a network that `understands` accepts. With `int8`, it can no longer run itself."""
-    record = partial(record_cuda_graph, network.device) if network.device.type == "cuda" else None
+    record = CudaRecorder(network.device) if network.device.type == "cuda" else None
     return FusedModel(name, network, tokenizer, int8=int8, record=record)
 
 
@@ -66,12 +67,10 @@ class FusedModel(HFModel[Cells]):
             pool.reserve(len(tokens))
             pool.copy_in(head.pool, head.indices, 0)
             pool.copy_in(source.pool, source.indices[start:end], kept)
-            rotation = self._decoder.rotary.by(kept - start)
+            angles = self._decoder.rotary.rates * (kept - start)
             for layer in pool.layers:
                 keys = layer[: len(layer) // 2, kept : len(tokens)]
-                turned = keys.float()
-                rotation.apply_(turned)
-                keys.copy_(turned)
+                keys.copy_(move_keys(keys, angles))
             return Slot(tokens, Cells(pool, np.arange(len(tokens))))
 
     def close(self) -> None:
@@ -80,6 +79,7 @@ class FusedModel(HFModel[Cells]):
             pool.layers.clear()
         self._replayer = None
         vars(self).pop("_decoder", None)
+        forget_bags()
         super().close()
 
     def _evaluate(self, slots: Sequence[Slot[Cells]], tokens: Sequence[list[int]]) -> Tensor:
@@ -134,6 +134,9 @@ class FusedModel(HFModel[Cells]):
         ]
         positions = np.array([len(cells.indices) for cells in group])[:, None] + np.arange(count)
         span = max(int(cells.indices.max()) for cells in grown) + 1
+        if self._replayer:
+            # Few shapes to record, and on CUDA attention copies a mask whose rows are unaligned.
+            span = whole_blocks(span)
         pool.reserve(span)
         # The position of each cell's token in each slot. Those of other slots lie in the future.
         places = np.full((len(group), 1, span), positions.max() + 1)

@@ -15,7 +15,7 @@ from torch import Tensor
 Indices = NDArray[np.int64]
 
 BLOCK_CELLS = 256
-"""Pools grow by whole blocks, and a recorded step attends to whole blocks."""
+"""Pools grow by whole blocks, and on CUDA a step attends to whole blocks."""
 
 _GROWTH = 1.25
 
@@ -42,8 +42,8 @@ class Pool:
         self.layers = list(layers)
         """[key heads and then value heads, cells, head size]"""
         self.holders: WeakSet[Cells] = WeakSet()
-        self.recordings: dict[tuple[int, ...], Callable[..., Tensor]] = {}
-        """Steps that are bound to the addresses of `layers`, by their shape."""
+        self.recordings: dict[tuple[int, ...], Callable[..., Tensor] | None] = {}
+        """Steps that are bound to the addresses of `layers`, by their shape. None if seen once."""
 
     @property
     def capacity(self) -> int:

@@ -20,8 +20,8 @@ class Rotation(NamedTuple):
 
 class Rotary:
     def __init__(self, module: Any) -> None:
-        frequencies = module.inv_freq.float()
-        self._frequencies = torch.cat([-frequencies, frequencies])
+        self.rates: Tensor = module.inv_freq.float()
+        self._frequencies = torch.cat([-self.rates, self.rates])
         self._scaling: float = module.attention_scaling
 
     def at(self, positions: Tensor, dtype: torch.dtype) -> Rotation:
@@ -30,8 +30,3 @@ class Rotary:
         return Rotation(
             *((part * self._scaling).to(dtype) for part in (angles.cos(), angles.sin()))
         )
-
-    def by(self, distance: int) -> Rotation:
-        """In float32, for keys that have a position, and so have been scaled already."""
-        angles = distance * self._frequencies
-        return Rotation(angles.cos(), angles.sin())
