@@ -37,7 +37,13 @@ class Machine(NamedTuple):
     ram: int
     gpus: tuple[int, ...] = ()
     has_bfloat16: bool = True
-    has_mps: bool = False
+    mps: int = 0
+    """How much of the RAM Apple's GPU may use."""
+
+    @property
+    def gpu_dtype(self) -> torch.dtype:
+        """A model that was trained in bfloat16 can overflow float16."""
+        return torch.bfloat16 if self.has_bfloat16 else torch.float16
 
 
 @dataclass(frozen=True)
@@ -53,8 +59,11 @@ class Placement:
 
 def this_machine() -> Machine:
     ram = psutil.virtual_memory().available
+    if torch.backends.mps.is_available():
+        mps = torch.mps.recommended_max_memory() - torch.mps.driver_allocated_memory()
+        return Machine(ram, has_bfloat16=torch.backends.mps.is_macos_or_newer(14, 0), mps=mps)
     if not torch.cuda.is_available():
-        return Machine(ram, has_mps=torch.backends.mps.is_available())
+        return Machine(ram)
     gpus = tuple(torch.cuda.mem_get_info(gpu)[0] for gpu in range(torch.cuda.device_count()))
     return Machine(ram, gpus, torch.cuda.is_bf16_supported(including_emulation=False))
 
@@ -66,8 +75,8 @@ def place(name: str, weights: Weights, machine: Machine, quantize: Quantize) -> 
         # The files are mapped, not copied, so only what comes out of them needs room.
         _require(name, weights.total, machine.ram, "memory", MEMORY_ADVICE)
         return Placement("cpu", None, fused_int8=True)
-    if machine.has_mps and not quantize:
-        device, dtype = "mps", torch.float16
+    if not quantize and weights.size(machine.gpu_dtype, None) < machine.mps:
+        device, dtype = "mps", machine.gpu_dtype
     else:
         # Most processors are far quicker in float32.
         fits = weights.size(torch.float32, quantize) < machine.ram
@@ -78,7 +87,7 @@ def place(name: str, weights: Weights, machine: Machine, quantize: Quantize) -> 
 
 
 def _on_gpus(name: str, weights: Weights, machine: Machine, quantize: Quantize) -> Placement:
-    dtype = torch.bfloat16 if machine.has_bfloat16 else torch.float16
+    dtype = machine.gpu_dtype
     size = weights.size(dtype, quantize)
     room: dict[int | str, int] = dict(enumerate(map(_room_on, machine.gpus)))
     if size < room[0]:
