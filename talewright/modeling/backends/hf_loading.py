@@ -18,8 +18,14 @@ from talewright.errors import ModelError
 from talewright.modeling.backends.fused import fuse, understands
 from talewright.modeling.backends.hf_base import linear_shapes
 from talewright.modeling.backends.hf_models import wrap
+from talewright.modeling.backends.hf_rotation import PLAIN_FAMILIES
 from talewright.modeling.backends.hf_tokenizer import HFTokenizer
-from talewright.modeling.backends.hf_weights import read_network, reporting_to, without_mapping
+from talewright.modeling.backends.hf_weights import (
+    read_network,
+    reporting_to,
+    without_mapping,
+    without_preallocation,
+)
 from talewright.modeling.backends.placement import (
     MEMORY_ADVICE,
     Placement,
@@ -77,7 +83,12 @@ def _load(name: str, folder: Path, trust_code: bool, quantize: Quantize) -> Infe
         weights = _count_weights(config, trust_code)
     placement = place(name, weights, this_machine(), quantize)
     converts_in_ram = placement.device_map == "cpu" and placement.dtype not in (None, stored_dtype)
-    with without_mapping() if converts_in_ram else nullcontext():
+    is_plain = placement.device_map != "auto" and not placement.bitsandbytes
+    may_fuse = is_plain and config.model_type in PLAIN_FAMILIES
+    with (
+        without_mapping() if converts_in_ram else nullcontext(),
+        without_preallocation() if may_fuse else nullcontext(),
+    ):
         network = read_network(name, folder, trust_code, placement)
 
     ends = network.generation_config.eos_token_id

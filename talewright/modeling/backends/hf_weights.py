@@ -75,6 +75,20 @@ def without_mapping() -> Iterator[None]:
 
 
 @contextmanager
+def without_preallocation() -> Iterator[None]:
+    """Keep transformers from putting all weights in one allocation on a GPU.
+
+    No part of that can be given back, so weights that are joined later would leave holes in it.
+    """
+    previous = modeling_utils.caching_allocator_warmup
+    modeling_utils.caching_allocator_warmup = lambda *_: None
+    try:
+        yield
+    finally:
+        modeling_utils.caching_allocator_warmup = previous
+
+
+@contextmanager
 def reporting_to(progress: Progress) -> Iterator[None]:
     """Send the progress bar of transformers to `progress`, which may cancel the load."""
 
