@@ -4,22 +4,19 @@ import copy
 import inspect
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import torch
 from transformers import DynamicCache, PreTrainedModel
 from transformers.cache_utils import DynamicLayer, DynamicSlidingWindowLayer
 
 from talewright.modeling.backends.hf_base import HFModel
+from talewright.modeling.backends.hf_blocks import Block, Span, block_to_extend
 from talewright.modeling.backends.hf_rotation import long_rotation_from, move_keys, shift_rates
 from talewright.modeling.backends.lora import LowRank
 from talewright.modeling.backends.lora_hooks import LoraHooks
 from talewright.modeling.model import Slot, State
 from talewright.modeling.tokenizer import Tokenizer
-
-# Keys and values of each layer, [rows, heads, tokens, head size]. They are never written in
-# place, so that slots can share them.
-Layers = list[tuple[torch.Tensor, torch.Tensor]]
 
 
 def wrap(name: str, network: PreTrainedModel, tokenizer: Tokenizer) -> HFModel[Any]:
@@ -85,13 +82,7 @@ class GeneralModel(HFModel[State]):
         return self.network(input_ids=ids, use_cache=True, **arguments)
 
 
-class _Batch(NamedTuple):
-    rows: list[Layers]
-    """Each slot's view of `layers`, less its padding."""
-    layers: Layers
-
-
-class AttentionModel(GeneralModel[Layers]):
+class AttentionModel(GeneralModel[Span]):
     """Remembers keys and values for every token, so a slot can be cut anywhere.
 
     Sliding-window layers keep all their tokens too, and the attention mask hides the old ones.
@@ -101,20 +92,20 @@ class AttentionModel(GeneralModel[Layers]):
 
     def __init__(self, name: str, network: PreTrainedModel, tokenizer: Tokenizer) -> None:
         super().__init__(name, network, tokenizer)
-        self._last_batch = _Batch([], [])
         self._shift_rates = shift_rates(network)
         self.can_shift = self._shift_rates is not None
 
-    def fork(self, slot: Slot[Layers], length: int) -> Slot[Layers]:
+    def fork(self, slot: Slot[Span], length: int) -> Slot[Span]:
         if not (length and slot.state and self._rotate_alike(length, len(slot.tokens))):
             return Slot()
-        layers = [(keys[:, :, :length], values[:, :, :length]) for keys, values in slot.state]
-        return Slot(slot.tokens[:length], layers)
+        return Slot(slot.tokens[:length], slot.state.prefix(min(length, slot.state.length)))
 
-    def shift(self, slot: Slot[Layers], start: int, end: int, onto: Slot[Layers]) -> Slot[Layers]:
+    def shift(self, slot: Slot[Span], start: int, end: int, onto: Slot[Span]) -> Slot[Span]:
         assert self._shift_rates is not None
+        assert slot.state
+        assert onto.state
         angles = self._shift_rates * (len(onto.tokens) - start)
-        pairs = zip(onto.state or [], slot.state or [], strict=True)
+        pairs = zip(onto.state.layers(), slot.state.layers(), strict=True)
         with self._running():
             layers = [
                 (
@@ -123,14 +114,11 @@ class AttentionModel(GeneralModel[Layers]):
                 )
                 for (first_keys, first_values), (keys, values) in pairs
             ]
-        return Slot(onto.tokens + slot.tokens[start:end], layers)
-
-    def close(self) -> None:
-        self._last_batch = _Batch([], [])
-        super().close()
+        tokens = onto.tokens + slot.tokens[start:end]
+        return Slot(tokens, Span(Block(layers), len(tokens)))
 
     def _read(
-        self, slots: Sequence[Slot[Layers]], tokens: Sequence[list[int]], kept: int
+        self, slots: Sequence[Slot[Span]], tokens: Sequence[list[int]], kept: int
     ) -> torch.Tensor:
         lengths = {len(slot.tokens) for slot in slots}
         can_pad = "position_ids" in self._arguments and 0 not in lengths
@@ -140,13 +128,13 @@ class AttentionModel(GeneralModel[Layers]):
         if len(slots) > 1:
             pairs = zip(slots, tokens, strict=True)
             return torch.cat([self._read([slot], [new], kept) for slot, new in pairs])
-        fresh: Slot[Layers] = Slot()
+        fresh: Slot[Span] = Slot()
         logits = self._read_together([fresh], [slots[0].tokens + tokens[0]], kept)
         slots[0].tokens, slots[0].state = fresh.tokens, fresh.state
         return logits
 
     def _read_together(
-        self, slots: Sequence[Slot[Layers]], tokens: Sequence[list[int]], kept: int
+        self, slots: Sequence[Slot[Span]], tokens: Sequence[list[int]], kept: int
     ) -> torch.Tensor:
         longest = max(len(slot.tokens) for slot in slots)
         pads = [longest - len(slot.tokens) for slot in slots]
@@ -157,49 +145,12 @@ class AttentionModel(GeneralModel[Layers]):
             positions = columns - torch.tensor(pads, device=device)[:, None]
             arguments = {"attention_mask": positions >= 0, "position_ids": positions[:, longest:]}
 
-        cache = _as_cache(self._stack([slot.state or [] for slot in slots], pads))
-        logits: torch.Tensor = self._forward(tokens, kept, cache=cache, **arguments).logits
-
-        layers: Layers = [(keys, values) for keys, values, _ in cache]
-        rows = [
-            [
-                (keys[row : row + 1, :, pad:], values[row : row + 1, :, pad:])
-                for keys, values in layers
-            ]
-            for row, pad in enumerate(pads)
-        ]
-        self._last_batch = _Batch(rows, layers)
-        for slot, new, state in zip(slots, tokens, rows, strict=True):
+        block = block_to_extend([slot.state for slot in slots if slot.state], pads)
+        logits: torch.Tensor = self._forward(tokens, kept, cache=block.cache, **arguments).logits
+        for row, (slot, new, pad) in enumerate(zip(slots, tokens, pads, strict=True)):
             slot.tokens += new
-            slot.state = state
+            slot.state = Span(block, len(slot.tokens), row, pad)
         return logits[:, -kept:]
-
-    def _stack(self, rows: list[Layers], pads: list[int]) -> Layers:
-        """The rows as one batch, padded on the left. From token to token, that is the last one."""
-        if len(rows) == 1:
-            return rows[0]
-        if list(map(id, rows)) == list(map(id, self._last_batch.rows)):
-            return self._last_batch.layers
-
-        def stack(tensors: Sequence[torch.Tensor]) -> torch.Tensor:
-            pairs = zip(tensors, pads, strict=True)
-            return torch.cat([torch.nn.functional.pad(t, (0, 0, pad, 0)) for t, pad in pairs])
-
-        return [
-            (stack([keys for keys, _ in layer]), stack([values for _, values in layer]))
-            for layer in zip(*rows, strict=True)
-        ]
-
-
-def _as_cache(layers: Layers) -> DynamicCache:
-    """Wrap the tensors as they are. Passing them to the constructor would copy them."""
-    cache = DynamicCache()
-    for keys, values in layers:
-        layer = DynamicLayer()
-        layer.lazy_initialization(keys, values)
-        layer.keys, layer.values = keys, values
-        cache.layers.append(layer)
-    return cache
 
 
 class RecurrentModel(GeneralModel[dict[str, Any]]):
