@@ -9,6 +9,7 @@ import statistics
 import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from random import Random
 from typing import Protocol
@@ -62,10 +63,11 @@ class Benchmark:
             return Backend(
                 str(file), [], lambda: BareLlamaCpp(file, WINDOW_TOKENS), 0.95, size, 2 * cached
             )
-        flags, ratio, width = (["--quantize", name], 2.6, 1) if name == "int8" else ([], 2.0, 4)
-        return Backend(
-            STARTER, flags, lambda: Generate(self._network), ratio, width * weights, 4 * cached
-        )
+        peer = partial(Generate, self._network)
+        if name == "int8":
+            # A byte for each, and eight more for every 64.
+            return Backend(STARTER, ["--quantize", name], peer, 2.6, weights * 9 // 8, 4 * cached)
+        return Backend(STARTER, [], peer, 2.0, 4 * weights, 4 * cached)
 
     def run(self, name: str, script: Path) -> None:
         backend = self.backend(name)

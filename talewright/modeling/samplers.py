@@ -89,10 +89,11 @@ class Candidates:
     @classmethod
     def of(cls, row: Floats) -> Self:
         """NaN counts as impossible, and +inf as certain."""
-        logits = row.clip(-MAX_LOGIT, MAX_LOGIT)
-        logits[np.isnan(logits)] = -MAX_LOGIT
-        if logits.max() == -MAX_LOGIT:
+        logits = np.fmax(row, -MAX_LOGIT)
+        if (best := logits.max()) == -MAX_LOGIT:
             raise no_token_error(row)
+        if best > MAX_LOGIT:
+            logits = np.minimum(logits, MAX_LOGIT)
         return cls(_all_ids(row.size), logits, row.size)
 
     @cached_property
@@ -102,12 +103,13 @@ class Candidates:
 
     @cached_property
     def probabilities(self) -> Floats:
-        weights = np.exp(-self.surprise)
+        weights = self.logits - self.logits.max()
+        np.exp(weights, out=weights)
         weights /= weights.sum()
         return weights
 
     def only(self, kept: NDArray[Any]) -> Self:
-        return replace(self, ids=self.ids[kept], logits=self.logits[kept])
+        return type(self)(self.ids[kept], self.logits[kept], self.vocabulary_size)
 
 
 def top_k(candidates: Candidates, k: int) -> Candidates:
@@ -132,8 +134,8 @@ def top_p(candidates: Candidates, mass: float) -> Candidates:
         return candidates
     # All the tokens below this floor together hold less than the mass that is to be dropped.
     likely = np.flatnonzero(candidates.probabilities >= (1 - mass) / (2 * candidates.ids.size))
-    kept = _nearest_with_mass(candidates.surprise[likely], candidates.probabilities[likely], mass)
-    return candidates.only(likely[kept])
+    head = candidates.only(likely)
+    return head.only(_nearest_with_mass(head.surprise, candidates.probabilities[likely], mass))
 
 
 def typical(candidates: Candidates, mass: float) -> Candidates:

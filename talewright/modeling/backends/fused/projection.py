@@ -12,8 +12,10 @@ from talewright.modeling.backends.lora import LowRank
 
 # For few tokens, MKL may keep a product on one thread and stream the weights more than once. A
 # batch of narrow strips is shared among the threads, and each strip stays in their cache.
-_STRIP = 64
+_STRIP = 32
 _MOST_STRIPPED_TOKENS = 128
+_MOST_COLUMN_TOKENS = 16
+"""So few are quicker as columns to the right of the weights."""
 
 
 class FloatMatrix:
@@ -37,8 +39,9 @@ class FloatMatrix:
         if self._strips is None or token_count > _MOST_STRIPPED_TOKENS:
             return nn.functional.linear(inputs, self._weight)
         strip_count = self._strips.shape[0]
-        if token_count == 1:
-            return torch.bmm(self._strips, inputs.T.expand(strip_count, -1, -1)).view(1, -1)
+        if token_count <= _MOST_COLUMN_TOKENS:
+            columns = torch.bmm(self._strips, inputs.T.expand(strip_count, -1, -1))
+            return columns.view(-1, token_count).T.contiguous()
         outputs = torch.bmm(inputs.expand(strip_count, -1, -1), self._strips.mT)
         return outputs.transpose(0, 1).reshape(token_count, -1)
 
