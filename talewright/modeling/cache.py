@@ -1,6 +1,6 @@
 """Reuse of what the model has already read."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from threading import Event
 from typing import Any, NamedTuple
 
@@ -85,12 +85,15 @@ class ContextCache:
         forked.exact_tokens = slot.exact_tokens
         return forked
 
-    def forget(self, unwanted: Callable[[Slot[Any]], object] = lambda _: True) -> None:
-        self.kept = [slot for slot in self.kept if not unwanted(slot)]
-        if unwanted(self._ahead.slot):
-            self.forget_ahead()
+    def forget(self) -> None:
+        self.kept, self._ahead = [], _NOTHING
         if self.draft:
-            self.draft.forget(unwanted)
+            self.draft.forget()
+
+    def forget_shifted(self) -> None:
+        self.kept = [slot for slot in self.kept if not slot.shifts]
+        if self._ahead.slot.shifts:
+            self.forget_ahead()
 
     def forget_ahead(self) -> None:
         self._ahead = _NOTHING

@@ -103,7 +103,7 @@ class Candidates:
 
     @cached_property
     def probabilities(self) -> Floats:
-        weights = self.logits - self.logits.max()
+        weights: Floats = self.logits - self.logits.max()
         np.exp(weights, out=weights)
         weights /= weights.sum()
         return weights

@@ -48,7 +48,7 @@ class Composition:
         exact = settings.sampler_full_determinism
         self._cache = ContextCache(context_cache.model) if exact else context_cache
         if not settings.context_shift:
-            context_cache.forget(lambda slot: slot.shifts)
+            context_cache.forget_shifted()
         self._settings = settings
         self._hooks = hooks
         self._build = build_context

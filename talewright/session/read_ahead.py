@@ -15,11 +15,11 @@ def read_ahead(table: Table, interrupted: Event) -> None:
         return
     loaded, work = table.loader.loaded, table.desk.work
     settings, passages = work.settings, work.story.passages
-    # An exact repeat reads from nothing, and a recurrent model cannot stop halfway.
+    # A recurrent model cannot stop halfway, and an exact repeat reads from nothing.
     if not (loaded and loaded.model.can_resume) or settings.sampler_full_determinism:
         return
     if not settings.context_shift:
-        loaded.story_cache.forget(lambda slot: slot.shifts)
+        loaded.story_cache.forget_shifted()
     if not settings.read_ahead:
         loaded.story_cache.forget_ahead()
         return
