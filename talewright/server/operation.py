@@ -1,0 +1,113 @@
+"""How a route declares what it takes and gives: once, for validation and for OpenAPI."""
+
+import inspect
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import wraps
+from typing import Any, get_args
+
+from flask import Response, request
+from pydantic import BaseModel
+from pydantic_core import to_json
+
+from talewright.server.body import json_body
+
+View = Callable[..., Any]
+
+
+@dataclass(frozen=True)
+class Operation:
+    doc: str
+    body: type[BaseModel] | type[bytes] | None
+    needs_body: bool
+    query: type[BaseModel] | None
+    reply: Any
+    events: Any
+    files: Sequence[str]
+    errors: Mapping[int, Any]
+    max_bytes: int | None
+
+    def read_request(self) -> dict[str, Any]:
+        """The arguments for the view."""
+        arguments: dict[str, Any] = {}
+        if self.max_bytes:
+            request.max_content_length = self.max_bytes
+        if self.query:
+            arguments["query"] = self.query.model_validate(request.args.to_dict(), strict=False)
+        if self.body and (self.needs_body or request.get_data()):
+            is_json = issubclass(self.body, BaseModel)
+            arguments["body"] = _validated(self.body) if is_json else request.get_data()
+        return arguments
+
+
+def operation(
+    *,
+    doc: str = "",
+    body: type[BaseModel] | None = None,
+    reply: Any = None,
+    events: Any = None,
+    files: Sequence[str] = (),
+    errors: Mapping[int, Any] = {},
+    max_bytes: int | None = None,
+) -> Callable[[View], Callable[..., Response]]:
+    """Goes between a route and its view, whose signature says most of it.
+
+    A parameter named `body` gets the JSON, validated by its annotation, or else the `bytes`. With
+    a default it may be left out. One named `query` gets the query string. What the view returns is
+    sent as JSON, None as `{}`, and a `Response` as it is.
+
+    `doc`, `body` and `reply` stand in for the docstring and the annotations. `events` is the type
+    of a stream's data, `files` are the media types of a download, and `errors` are the types of
+    any refusals that differ from the usual, by status.
+    """
+
+    def declare(view: View) -> Callable[..., Response]:
+        signature = inspect.signature(view)
+        taken, query = map(signature.parameters.get, ("body", "query"))
+        declared = Operation(
+            doc=doc or inspect.getdoc(view) or "",
+            body=body or (taken.annotation if taken else None),
+            needs_body=taken is not None and taken.default is taken.empty,
+            query=query.annotation if query else None,
+            reply=reply or _json_part(signature.return_annotation),
+            events=events,
+            files=files,
+            errors=errors,
+            max_bytes=max_bytes,
+        )
+
+        @wraps(view)
+        def answer(**path: Any) -> Response:
+            result = view(**path, **declared.read_request())
+            return result if isinstance(result, Response) else json_reply(result)
+
+        vars(answer)["operation"] = declared
+        return answer
+
+    return declare
+
+
+def declared_by(view: View) -> Operation | None:
+    return getattr(view, "operation", None)
+
+
+def json_reply(value: object, status: int = 200) -> Response:
+    """`value` is made of models, dataclasses and plain data."""
+    text = to_json({} if value is None else value, inf_nan_mode="null")
+    return Response(text, status, mimetype="application/json")
+
+
+class Done(BaseModel):
+    """An empty object."""
+
+
+def _validated(model: Any) -> object:
+    return model.model_validate(json_body())
+
+
+def _json_part(returned: Any) -> Any:
+    if returned is None:
+        return Done
+    if Response in get_args(returned):
+        [returned] = set(get_args(returned)) - {Response}
+    return None if returned is Response else returned
