@@ -19,6 +19,8 @@ View = Callable[..., Any]
 class Operation:
     doc: str
     body: type[BaseModel] | type[bytes] | None
+    takes_body: bool
+    """A view that does not take its body reads it by itself."""
     needs_body: bool
     query: type[BaseModel] | None
     reply: Any
@@ -34,9 +36,11 @@ class Operation:
             request.max_content_length = self.max_bytes
         if self.query:
             arguments["query"] = self.query.model_validate(request.args.to_dict(), strict=False)
-        if self.body and (self.needs_body or request.get_data()):
-            is_json = issubclass(self.body, BaseModel)
-            arguments["body"] = _validated(self.body) if is_json else request.get_data()
+        if self.body and self.takes_body and (self.needs_body or request.get_data()):
+            if issubclass(self.body, BaseModel):
+                arguments["body"] = self.body.model_validate(json_body())
+            else:
+                arguments["body"] = request.get_data()
         return arguments
 
 
@@ -67,7 +71,8 @@ def operation(
         declared = Operation(
             doc=doc or inspect.getdoc(view) or "",
             body=body or (taken.annotation if taken else None),
-            needs_body=taken is not None and taken.default is taken.empty,
+            takes_body=taken is not None,
+            needs_body=taken is None or taken.default is taken.empty,
             query=query.annotation if query else None,
             reply=reply or _json_part(signature.return_annotation),
             events=events,
@@ -99,10 +104,6 @@ def json_reply(value: object, status: int = 200) -> Response:
 
 class Done(BaseModel):
     """An empty object."""
-
-
-def _validated(model: Any) -> object:
-    return model.model_validate(json_body())
 
 
 def _json_part(returned: Any) -> Any:
