@@ -9,8 +9,8 @@ from pathlib import Path
 from threading import Thread
 
 from talewright.console import Console
+from talewright.server.access import Access
 from talewright.server.app import create_app
-from talewright.server.guard import is_loopback
 from talewright.server.listener import Listener
 from talewright.session.launch import Launch
 from talewright.session.session import Session
@@ -23,6 +23,8 @@ def serve(
     launch: Launch,
     host: str,
     port: int,
+    require_token: bool,
+    origins: Sequence[str],
     data_dir: Path,
     context: int | None,
     scripts: Sequence[Path],
@@ -33,10 +35,10 @@ def serve(
     listener = Listener(host, port)
     with closing(Session(data_dir, launch, max_window=context, scripts=scripts)) as session:
         session.listen(Console().show)
-        server = listener.server(create_app(session, host))
+        access = Access.of(host, data_dir, origins, require_token)
+        server = listener.server(create_app(session, access))
         log.info("Talewright is at %s (Ctrl-C quits). Stories are in %s", listener.url, data_dir)
-        if not is_loopback(host):
-            log.warning("Anyone who can reach %s can change your stories and your model.", host)
+        _explain(access, listener)
         if open_browser:
             # Some browsers do not return until they are closed.
             Thread(target=webbrowser.open, args=(listener.url,), daemon=True).start()
@@ -44,6 +46,18 @@ def serve(
             signal.signal(number, _quit)
         session.start()
         server.serve_forever()
+
+
+def _explain(access: Access, listener: Listener) -> None:
+    if access.token:
+        links = [f"  {url}?token={access.token}" for url in listener.urls]
+        # Not through the log, which may be kept or passed on.
+        print("To let a browser in, open a link with the token:", *links, sep="\n", flush=True)
+    if access.is_open_to_all_sites:
+        log.warning(
+            "With this --allow-origin, any site that you visit can read and change your stories. "
+            "Add --require-token to keep them out."
+        )
 
 
 # Closing the terminal is quitting too. Windows has no SIGHUP.

@@ -1,5 +1,6 @@
-"""The Flask application: the page, the API and the socket, behind one guard."""
+"""The Flask application: the page, the API and the socket, behind the guards."""
 
+import secrets
 from pathlib import Path
 from wsgiref.types import WSGIApplication
 
@@ -7,41 +8,40 @@ from flask import Flask, Response, render_template
 from flask_socketio import SocketIO
 from werkzeug.exceptions import ServiceUnavailable
 
+from talewright.server.access import Access
 from talewright.server.errors import OPENAI_PREFIX, register_error_handlers
-from talewright.server.guard import OriginGuard
-from talewright.server.kobold_api import kobold_api
+from talewright.server.guard import guarded
+from talewright.server.kobold import kobold_api
+from talewright.server.kobold_api import kobold_api as generate_api
 from talewright.server.openai_api import openai_api
+from talewright.server.openapi import KOBOLD_ALIAS, KOBOLD_PREFIX
+from talewright.server.plain_page import POLICY
+from talewright.server.reference import reference_routes
 from talewright.server.sockets import connect_sockets
 from talewright.session.session import Session
 
 MAX_BODY_BYTES = 32 << 20
 PACKAGE = Path(__file__).parent.parent
 
-SECURITY_HEADERS = {
-    "Content-Security-Policy": "default-src 'self'; base-uri 'none'; frame-ancestors 'none'",
-    "X-Content-Type-Options": "nosniff",
-}
+
+def create_app(session: Session, access: Access) -> WSGIApplication:
+    return guarded(flask_app(session, needs_token=access.token is not None), access)
 
 
-def create_app(session: Session, listen_host: str) -> WSGIApplication:
+def flask_app(session: Session, *, needs_token: bool) -> Flask:
     app = Flask("talewright", root_path=str(PACKAGE))
-    app.config["MAX_CONTENT_LENGTH"] = MAX_BODY_BYTES
+    app.config.update(MAX_CONTENT_LENGTH=MAX_BODY_BYTES, NEEDS_TOKEN=needs_token)
     app.url_map.strict_slashes = False
     register_error_handlers(app)
-    for version in ("v1", "latest"):
-        app.register_blueprint(kobold_api(session), name=version, url_prefix=f"/api/{version}")
+    app.add_url_rule("/", view_func=_page)
+    app.after_request(_with_policy)
+
+    reference = reference_routes()
+    kobold = kobold_api(session, generate_api(session), reference)
+    app.register_blueprint(reference)
     app.register_blueprint(openai_api(session), url_prefix=OPENAI_PREFIX)
-
-    @app.get("/")
-    def page() -> str:
-        if not (PACKAGE / "static" / "app.js").exists():
-            raise ServiceUnavailable("The page has not been built. Start with `python3 run.py`.")
-        return render_template("index.html")
-
-    @app.after_request
-    def secure(response: Response) -> Response:
-        response.headers.update(SECURITY_HEADERS)
-        return response
+    app.register_blueprint(kobold, url_prefix=KOBOLD_PREFIX)
+    app.register_blueprint(kobold, url_prefix=KOBOLD_ALIAS, name="alias")
 
     socketio = SocketIO(
         app,
@@ -49,6 +49,22 @@ def create_app(session: Session, listen_host: str) -> WSGIApplication:
         max_http_buffer_size=MAX_BODY_BYTES,
         # So that `state` follows the handshake, where every client is ready to hear it.
         always_connect=True,
+        # This leaves origins to the guard.
+        cors_allowed_origins=[],
     )
     connect_sockets(socketio, session)
-    return OriginGuard(app, listen_host)
+    return app
+
+
+def _page() -> Response:
+    if not (PACKAGE / "static" / "app.js").exists():
+        raise ServiceUnavailable("The page has not been built. Start with `python3 run.py`.")
+    # The editor writes a style element of its own.
+    nonce = secrets.token_urlsafe(16)
+    headers = {"Content-Security-Policy": f"{POLICY}; style-src 'self' 'nonce-{nonce}'"}
+    return Response(render_template("index.html", nonce=nonce), headers=headers)
+
+
+def _with_policy(response: Response) -> Response:
+    response.headers.setdefault("Content-Security-Policy", POLICY)
+    return response

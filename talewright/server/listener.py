@@ -5,9 +5,12 @@ import logging
 import socket
 from wsgiref.types import WSGIApplication
 
+import psutil
 from werkzeug.serving import BaseWSGIServer, make_server, select_address_family
 
 from talewright.errors import UnavailableError
+
+_WILDCARDS = {"0.0.0.0": (socket.AF_INET, "127.0.0.1"), "::": (socket.AF_INET6, "::1")}
 
 
 class Listener:
@@ -24,8 +27,12 @@ class Listener:
 
     @property
     def url(self) -> str:
-        host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(self._host, self._host)
-        return f"http://{f'[{host}]' if ':' in host else host}:{self.port}/"
+        return self.urls[0]
+
+    @property
+    def urls(self) -> list[str]:
+        hosts = (f"[{host}]" if ":" in host else host for host in addresses(self._host))
+        return [f"http://{host}:{self.port}/" for host in hosts]
 
     def server(self, app: WSGIApplication) -> BaseWSGIServer:
         logging.getLogger("werkzeug").setLevel(logging.WARNING)
@@ -33,6 +40,17 @@ class Listener:
             # Each token is a small packet, which should not wait for the one before it.
             self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             return make_server(self._host, self.port, app, threaded=True, fd=self._socket.fileno())
+
+
+def addresses(host: str) -> list[str]:
+    """Those at which a server on this host is found, with this machine's own first."""
+    if host not in _WILDCARDS:
+        return [host]
+    family, loopback = _WILDCARDS[host]
+    found = [one for interface in psutil.net_if_addrs().values() for one in interface]
+    # No browser opens an address that holds for one link only.
+    usable = (one.address for one in found if one.family == family and "fe80:" not in one.address)
+    return list(dict.fromkeys([loopback, *usable]))
 
 
 def _explain(host: str, port: int, error: OSError) -> str:

@@ -2,17 +2,25 @@
 
 import inspect
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import wraps
-from typing import Any, get_args
+from typing import Any, NamedTuple, Self, get_args
 
 from flask import Response, request
 from pydantic import BaseModel
 from pydantic_core import to_json
+from werkzeug.exceptions import RequestEntityTooLarge
 
 from talewright.server.body import json_body
 
 View = Callable[..., Any]
+
+
+class Particular(NamedTuple):
+    """What a route that reads or writes any of several values is, for one of them."""
+
+    doc: str
+    value: type[BaseModel]
 
 
 @dataclass(frozen=True)
@@ -28,6 +36,15 @@ class Operation:
     files: Sequence[str]
     errors: Mapping[int, Any]
     max_bytes: int | None
+    particular: Callable[[str], Particular] | None
+
+    def for_name(self, name: str) -> Self:
+        if self.particular is None:
+            return self
+        doc, value = self.particular(name)
+        if self.body:
+            return replace(self, doc=doc, body=value)
+        return replace(self, doc=doc, reply=value)
 
     def read_request(self) -> dict[str, Any]:
         """The arguments for the view."""
@@ -36,11 +53,12 @@ class Operation:
             request.max_content_length = self.max_bytes
         if self.query:
             arguments["query"] = self.query.model_validate(request.args.to_dict(), strict=False)
-        if self.body and self.takes_body and (self.needs_body or request.get_data()):
+        data = _whole_body() if self.body else b""
+        if self.body and self.takes_body and (self.needs_body or data):
             if issubclass(self.body, BaseModel):
                 arguments["body"] = self.body.model_validate(json_body())
             else:
-                arguments["body"] = request.get_data()
+                arguments["body"] = data
         return arguments
 
 
@@ -53,6 +71,7 @@ def operation(
     files: Sequence[str] = (),
     errors: Mapping[int, Any] = {},
     max_bytes: int | None = None,
+    particular: Callable[[str], Particular] | None = None,
 ) -> Callable[[View], Callable[..., Response]]:
     """Goes between a route and its view, whose signature says most of it.
 
@@ -62,7 +81,8 @@ def operation(
 
     `doc`, `body` and `reply` stand in for the docstring and the annotations. `events` is the type
     of a stream's data, `files` are the media types of a download, and `errors` are the types of
-    any refusals that differ from the usual, by status.
+    any refusals that differ from the usual, by status. `particular` describes the route for each
+    name that an `any(...)` in its path stands for.
     """
 
     def declare(view: View) -> Callable[..., Response]:
@@ -79,6 +99,7 @@ def operation(
             files=files,
             errors=errors,
             max_bytes=max_bytes,
+            particular=particular,
         )
 
         @wraps(view)
@@ -104,6 +125,16 @@ def json_reply(value: object, status: int = 200) -> Response:
 
 class Done(BaseModel):
     """An empty object."""
+
+
+def _whole_body() -> bytes:
+    limit = request.max_content_length or 0
+    if (request.content_length or 0) <= limit:
+        data = request.get_data()
+        # A body that does not state its length is cut at the limit, without a word.
+        if request.content_length or len(data) < limit:
+            return data
+    raise RequestEntityTooLarge(f"The body is too large. This route takes up to {limit >> 20} MB.")
 
 
 def _json_part(returned: Any) -> Any:

@@ -64,8 +64,9 @@ class Server:
 
 
 class Client:
-    def __init__(self, url, **options):
+    def __init__(self, url, first="state", **options):
         self.events = []
+        self.updates = []
         self._queue = queue.Queue()
         self._socket = socketio.Client(reconnection=False)
         # The client's own threads would hand the events over in any order.
@@ -76,9 +77,11 @@ class Client:
         self._socket.connect(
             url, wait_timeout=PATIENCE_SECONDS, **{"transports": "websocket", **options}
         )
-        self.state = self.wait_for("state")
+        self.state = self.wait_for(first)
 
     def _receive(self, name, payload):
+        if "update" in payload:
+            self.updates.append(payload.pop("update"))
         self.events.append((name, payload))
         self._queue.put((name, payload))
 
