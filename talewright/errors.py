@@ -35,3 +35,7 @@ class ModelError(TalewrightError):
 
 class OutOfMemoryError(ModelError):
     """The model, or the text it was given, does not fit this machine."""
+
+
+class FormatError(TalewrightError):
+    """The file is damaged, too large, or in a form that cannot be read."""

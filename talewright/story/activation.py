@@ -242,7 +242,8 @@ class LoreWatch:
         if not added:
             return set()
         # Only where keys count together does the rest of the reply matter.
-        if any(self.book.trigger(uid).secondary for uid in self.book.users_of(added)):
+        triggers = map(self.book.trigger, self.book.users_of(added))
+        if any(trigger.secondary or trigger.blocking for trigger in triggers):
             added |= self._added(text, 0, search)
         sightings = replace(self._sightings, story={**self._sightings.story, **added})
         claims = sightings.claims(self.book)

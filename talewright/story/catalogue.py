@@ -47,9 +47,15 @@ def set_trashed(database: Database, story_id: int, is_trashed: bool) -> None:
     database.run("UPDATE stories SET is_trashed = ? WHERE id = ?", is_trashed, story_id)
 
 
+def delete_unused(database: Database, story_id: int) -> None:
+    """For a story that nobody has seen. The database refuses if anything is stored in it."""
+    database.run("DELETE FROM stories WHERE id = ?", story_id)
+
+
 def is_blank(database: Database) -> bool:
     """Whether nothing at all has been written in any story."""
     return not database.value(
-        "SELECT EXISTS (SELECT * FROM passages) OR EXISTS (SELECT * FROM lore) OR EXISTS"
+        "SELECT EXISTS (SELECT * FROM passages) OR EXISTS (SELECT * FROM lore)"
+        " OR EXISTS (SELECT * FROM portraits) OR EXISTS"
         " (SELECT * FROM stories WHERE title != '' OR draft != '' OR settings != '{}')"
     )

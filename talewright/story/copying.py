@@ -20,6 +20,7 @@ def copy_story(source: Database, story_id: int, target: Database) -> int:
     passages = copier.passages()
     copier.operations({"move": passages, "edit": copier.revisions(passages)})
     copier.lore()
+    copier.portraits()
     sql = "UPDATE stories SET head_id = ?, opening_id = ? WHERE id = ?"
     target.run(sql, passages[head_id], passages[opening_id], copy_id)
     return copy_id
@@ -93,6 +94,11 @@ class _Copier:
             entry["folder"] = folders.get(entry.get("folder"))
             sql = "INSERT INTO lore (story_id, entry) VALUES (?, ?)"
             self._target.run(sql, self._copy_id, json.dumps(entry, ensure_ascii=False))
+
+    def portraits(self) -> None:
+        sql = "SELECT speaker, version, image FROM portraits WHERE story_id = ?"
+        for row in self._source.rows(sql, self._story_id):
+            self._target.run("INSERT INTO portraits VALUES (?, ?, ?, ?)", self._copy_id, *row)
 
     def _shared(self, table: str, column: str, wanted: Iterable[int | None]) -> Ids:
         """These rows never change, so within one database the copy can point to the same."""

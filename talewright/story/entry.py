@@ -8,9 +8,11 @@ from pydantic import AfterValidator, BeforeValidator, Field
 from talewright.story.keys import parse_keys
 from talewright.validation import Phrase, RowId, Text, Validated
 
+MAX_KEYS = 10_000
+
 Keys = Annotated[
     list[Phrase],
-    Field(max_length=1000),
+    Field(max_length=MAX_KEYS),
     AfterValidator(lambda keys: [key.strip() for key in keys if key.strip()]),
 ]
 ListedOrTypedKeys = Annotated[
@@ -28,6 +30,9 @@ class Entry(Validated):
     """Whether the secondary keys count."""
     secondary_logic: Logic = "any"
     """Which of them must be in the text too."""
+    blocking_keys: ListedOrTypedKeys = []
+    """Any of them in the text keeps its keys from firing it."""
+    title: Phrase = ""
     content: Text = ""
     comment: Text = ""
     constant: bool = False

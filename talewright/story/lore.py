@@ -93,7 +93,7 @@ class Lorebook:
     def finder(self) -> KeyFinder:
         shared = self._shared
         were = filter(None, map(shared.triggers.get, self._changes))
-        old_keys = {key for trigger in were for key in trigger.keys + trigger.secondary}
+        old_keys = {key for trigger in were for key in trigger.all_keys}
         return shared.finder.revised(
             added=[key for key in self._own.uids_by_key if key not in shared.uids_by_key],
             removed={key for key in old_keys if not self.users_of([key])},

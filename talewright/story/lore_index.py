@@ -17,6 +17,7 @@ class Trigger(NamedTuple):
     keys: list[Key]
     secondary: list[Key]
     logic: Logic
+    blocking: list[Key]
 
     @classmethod
     def of(cls, entry: Entry) -> Self:
@@ -26,13 +27,18 @@ class Trigger(NamedTuple):
             [Key(text, *rules) for text in entry.keys],
             [Key(text, *rules) for text in secondary],
             entry.secondary_logic,
+            [Key(text, *rules) for text in entry.blocking_keys],
         )
+
+    @property
+    def all_keys(self) -> list[Key]:
+        return self.keys + self.secondary + self.blocking
 
     def is_met_by(self, found: Set[Key]) -> bool:
         quantifier = all if self.logic in ("all", "not_all") else any
         holds = quantifier(key in found for key in self.secondary)
         is_allowed = not self.secondary or holds != self.logic.startswith("not_")
-        return is_allowed and not found.isdisjoint(self.keys)
+        return is_allowed and found.isdisjoint(self.blocking) and not found.isdisjoint(self.keys)
 
 
 class LoreIndex:
@@ -60,13 +66,13 @@ class LoreIndex:
 
     @cached_property
     def deepest_first(self) -> list[int]:
-        keyed = (uid for uid, one in self.triggers.items() if one.keys or one.secondary)
+        keyed = (uid for uid, one in self.triggers.items() if one.all_keys)
         return sorted(keyed, key=lambda uid: -(self.entries[uid].scan_depth or 0))
 
     @cached_property
     def uids_by_key(self) -> dict[Key, list[int]]:
         triggers = self.triggers.items()
-        return _grouped((key, uid) for uid, one in triggers for key in one.keys + one.secondary)
+        return _grouped((key, uid) for uid, one in triggers for key in one.all_keys)
 
     @cached_property
     def uids_by_fingerprint(self) -> dict[int, list[int]]:
@@ -79,7 +85,10 @@ class LoreIndex:
 
 def fingerprint_of(entry: Entry) -> int:
     """Of what the model reads of an entry, and of what makes it fire."""
-    return zlib.crc32(entry.model_dump_json(exclude={"comment", "folder", "order"}).encode())
+    unseen = {"title", "comment", "folder", "order"}
+    # Stored plans hold fingerprints from before there were blocking keys.
+    left_out = unseen if entry.blocking_keys else {*unseen, "blocking_keys"}
+    return zlib.crc32(entry.model_dump_json(exclude=left_out).encode())
 
 
 def _grouped(pairs: Iterable[tuple[Label, int]]) -> dict[Label, list[int]]:

@@ -96,4 +96,21 @@ MIGRATIONS = (
             created_at
         );
     """,
+    """
+    CREATE TABLE portraits (
+        story_id INTEGER NOT NULL REFERENCES stories,
+        speaker TEXT NOT NULL,
+        version TEXT NOT NULL,  -- a digest of the image
+        image BLOB NOT NULL,
+        PRIMARY KEY (story_id, speaker)
+    );
+    -- The commands that were carried out, so that one which is sent again is not done twice.
+    CREATE TABLE receipts (
+        id INTEGER PRIMARY KEY,
+        key TEXT NOT NULL UNIQUE,  -- chosen by the client
+        result TEXT NOT NULL  -- JSON
+    );
+    -- Or deleting a revision would have every passage checked for it.
+    CREATE INDEX passages_by_revision ON passages (revision_id);
+    """,
 )

@@ -42,7 +42,7 @@ def test_keys_are_a_list_or_one_typed_string():
     [
         ("keys", 7),
         ("keys", "k" * 1001),
-        ("keys", "k," * 1001),
+        ("keys", "k," * 10_001),
         ("keys", "\ud800"),
         ("secondary_logic", "none"),
         ("probability", 101),
