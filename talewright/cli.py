@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from talewright.errors import ModelError, TalewrightError
 from talewright.flags.bench import bench_parser
 from talewright.flags.common import KEY_VARIABLE
+from talewright.flags.files import convert_parser, import_parser
 from talewright.flags.script import script_parser
 from talewright.flags.server import server_parser
 
@@ -29,12 +30,20 @@ def main(arguments: Sequence[str] | None = None) -> None:
                 _test_script(options) if options.pop("command") == "test" else _print_definitions()
             case ["bench", *rest]:
                 _bench(vars(bench_parser().parse_args(rest)))
+            case ["import", *rest]:
+                _import(vars(import_parser().parse_intermixed_args(rest)))
+            case ["convert", *rest]:
+                _convert(rest)
             case _:
                 _serve(vars(server_parser().parse_args(words)))
     except TalewrightError as error:
         sys.exit(str(error))
     except KeyboardInterrupt:
         sys.exit(130)
+    except BrokenPipeError:
+        # As after `| head`. Python would complain again when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(141)
 
 
 def _serve(options: Options) -> None:
@@ -49,6 +58,23 @@ def _bench(options: Options) -> None:
 
     launch = _take_launch(options)
     bench(launch, **options)
+
+
+def _import(options: Options) -> None:
+    from talewright.files.importing import import_paths
+    from talewright.session.transfer import Destination
+
+    _print_any_character()
+    to = Destination(**{name: options.pop(name) for name in ("into", "with_settings", "dry_run")})
+    if not import_paths(to=to, **options):
+        sys.exit(1)
+
+
+def _convert(words: Sequence[str]) -> None:
+    from talewright.files.convert import convert
+    from talewright.story.formats.writers import WRITERS
+
+    convert(**vars(convert_parser(WRITERS).parse_args(words)))
 
 
 def _take_launch(options: Options) -> "Launch":
@@ -95,21 +121,21 @@ def _test_script(options: Options) -> None:
     from talewright.rehearsal.director import rehearse
     from talewright.rehearsal.plan import Plan
 
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        # A pipe on Windows cannot take every character of a story.
-        sys.stdout.reconfigure(errors="backslashreplace")
+    _print_any_character()
     try:
         failure = rehearse(Plan(**options))
     except TalewrightError as error:
         # As argparse does for a wrong flag, which leaves 1 to mean that the script failed.
         print(error, file=sys.stderr)
         sys.exit(2)
-    except BrokenPipeError:
-        # As after `| head`. Python would complain again when it flushes at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        sys.exit(141)
     if failure:
         sys.exit(failure)
+
+
+def _print_any_character() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A pipe on Windows cannot take every character of a story.
+        sys.stdout.reconfigure(errors="backslashreplace")
 
 
 def _print_definitions() -> None:

@@ -10,9 +10,11 @@ from werkzeug.exceptions import ServiceUnavailable
 
 from talewright.server.access import Access
 from talewright.server.errors import OPENAI_PREFIX, register_error_handlers
+from talewright.server.generate_api import generate_api
+from talewright.server.files_api import files_api
 from talewright.server.guard import guarded
 from talewright.server.kobold import kobold_api
-from talewright.server.kobold_api import kobold_api as generate_api
+from talewright.server.koboldcpp_api import koboldcpp_api
 from talewright.server.openai_api import openai_api
 from talewright.server.openapi import KOBOLD_ALIAS, KOBOLD_PREFIX
 from talewright.server.plain_page import POLICY
@@ -39,7 +41,9 @@ def flask_app(session: Session, *, needs_token: bool) -> Flask:
     reference = reference_routes()
     kobold = kobold_api(session, generate_api(session), reference)
     app.register_blueprint(reference)
+    app.register_blueprint(files_api(session), url_prefix="/api/talewright")
     app.register_blueprint(openai_api(session), url_prefix=OPENAI_PREFIX)
+    app.register_blueprint(koboldcpp_api(session), url_prefix="/api/extra")
     app.register_blueprint(kobold, url_prefix=KOBOLD_PREFIX)
     app.register_blueprint(kobold, url_prefix=KOBOLD_ALIAS, name="alias")
 

@@ -8,14 +8,11 @@ from threading import Event as Flag
 from threading import RLock
 from typing import Any, TypeVar
 
-from filelock import FileLock, Timeout
-
 from talewright.bridge.scene import Scene
-from talewright.errors import StorageError
 from talewright.modeling.model import ModelSource
 from talewright.session.checkpoints import Checkpoints
+from talewright.session.claim import claim
 from talewright.session.desk import Desk, Work, require_unchanged
-from talewright.session.embedding import Embeddings, Input, embed
 from talewright.session.engine import Engine, JobKind
 from talewright.session.events import (
     Caret,
@@ -27,17 +24,22 @@ from talewright.session.events import (
 from talewright.session.launch import Launch
 from talewright.session.library import Library
 from talewright.session.loader import LoadedModel, ModelLoader
-from talewright.session.models import MODELS_FOLDER, Models
+from talewright.session.manuscript import Manuscript
+from talewright.session.models import Models
 from talewright.session.read_ahead import read_ahead
-from talewright.session.replay import Replay, describe, find_record, replay
-from talewright.session.request import GenerationRequest, answer
-from talewright.session.script_folder import SUBFOLDERS, ScriptFolder
+from talewright.session.replay import Replay, find_record, replay
+from talewright.session.request import GenerationRequest
+from talewright.session.request_queue import RequestQueue
+from talewright.session.saves import Saves
+from talewright.session.script_folder import ScriptFolder
 from talewright.session.script_writes import store_script_writes
 from talewright.session.shelf import ScriptShelf
 from talewright.session.table import Table
+from talewright.session.transfer import Transfer
 from talewright.session.turn import Turn
 from talewright.session.turn_queue import TurnQueue
 from talewright.session.vault import Vault
+from talewright.session.viewer import ContextViewer
 from talewright.story.lore import Entry
 from talewright.story.tree import Revision
 
@@ -58,30 +60,35 @@ class Session:
         # Guards the database and the order of events. Nothing slow happens under it.
         self._lock = RLock()
         self._listeners: list[Publish] = []
-        self._engine = Engine(self._lock)
+        self.engine = Engine(self._lock)
         self._early_notices: list[Notice] = []
         """What was found on starting, before any tab could hear. Kept until the first turn."""
         self._listeners.append(self._keep_early_notice)
         with ExitStack() as stack:
-            stack.callback(_claim(data_dir).release)
+            stack.callback(claim(data_dir).release)
             self.vault = Vault(data_dir, self._lock, self._publish)
             stack.callback(self.vault.close)
             overrides = {"max_context_length": max_window} if max_window else {}
-            self._desk = Desk(self.vault.database, self._lock, self._publish, overrides)
-            self._checkpoints = Checkpoints(self._desk, self._publish)
+            self.desk = Desk(self.vault.database, self._lock, self._publish, overrides)
+            self._checkpoints = Checkpoints(self.desk, self._publish)
             stack.callback(self._checkpoints.close)
             launch = model if isinstance(model, Launch) else Launch.of(model)
             self._loader = ModelLoader(launch, max_window)
             folder = ScriptFolder(data_dir, scripts)
-            self.scripts = ScriptShelf(folder, self._desk, self._publish, self._start_scripts_soon)
+            self.scripts = ScriptShelf(folder, self.desk, self._publish, self._start_scripts_soon)
             stack.callback(self.scripts.close)
-            stack.callback(self._engine.close)
-            table = Table(self._desk, self._loader, self.scripts, self._publish)
-            self._turns = TurnQueue(table, self._engine, self._checkpoints)
-            self.models = Models(table, self._engine, launch, data_dir)
-            self.library = Library(self._desk, self.vault, self._turns.between_turns)
-            self._engine.when_idle(partial(read_ahead, table))
-            self._desk.after_change(self._engine.stir)
+            stack.callback(self.engine.close)
+            self.table = table = Table(self.desk, self._loader, self.scripts, self._publish)
+            self.turns = TurnQueue(table, self.engine, self._checkpoints)
+            self.models = Models(table, self.engine, launch, data_dir)
+            self.requests = RequestQueue(table, self.engine, self.models)
+            self.library = Library(self.desk, self.vault, self.turns.between_turns)
+            self.transfer = Transfer(self.desk, self.turns.between_turns)
+            self.manuscript = Manuscript(self.desk, self.turns)
+            self.saves = Saves(self.desk, self.turns)
+            self.viewer = ContextViewer(table)
+            self.engine.when_idle(partial(read_ahead, table))
+            self.desk.after_change(self.engine.stir)
             self._open_parts = stack.pop_all()
         self._listeners.remove(self._keep_early_notice)
 
@@ -100,7 +107,7 @@ class Session:
 
     @property
     def work(self) -> Work:
-        return self._desk.work
+        return self.desk.work
 
     @property
     def ready_model(self) -> str | None:
@@ -115,86 +122,86 @@ class Session:
         with self._lock:
             scripts = self.scripts.reports.describe(), self.scripts.reports.panels
             notices = [_as_one(self._early_notices)] if self._early_notices else []
-            stored = *self._desk.describe(), self.vault.status
-            yield [*stored, *scripts, self.models.status, *self._turns.streaming, *notices]
+            stored = *self.desk.describe(), self.vault.status
+            yield [*stored, *scripts, self.models.status, *self.turns.streaming, *notices]
 
     def revisions(self, passage_id: int) -> list[Revision]:
         with self._lock:
             return self.work.story.passages.revisions(passage_id)
 
     def provenance(self, passage_id: int, revision: int | None = None) -> dict[str, Any]:
-        return describe(find_record(self._desk, passage_id, revision))
+        return self.viewer.of_reply(passage_id, revision)
 
     def settle(self) -> None:
         """Wait until the engine has nothing left to do, not even reading ahead."""
-        self._engine.settle()
+        self.engine.settle()
 
     # Generating
 
-    def submit(self, text: str, *, is_action: bool = True, story_id: int | None = None) -> int:
-        """Returns the number of the generation, once the text is stored."""
-        return self._queue(Turn(next(self._turns.generations), text, is_action), story_id)
+    def submit(
+        self,
+        text: str,
+        *,
+        is_action: bool = True,
+        is_speech: bool = False,
+        story_id: int | None = None,
+        key: str | None = None,
+    ) -> int:
+        """Returns the number of the generation once the text is stored, as `TurnQueue.add` does."""
+        return self._queue(story_id, typed=text, is_action=is_action, is_speech=is_speech, key=key)
 
-    def retry(self, story_id: int | None = None) -> int:
-        return self._queue(Turn(next(self._turns.generations), is_retry=True), story_id)
+    def retry(self, story_id: int | None = None, key: str | None = None) -> int:
+        return self._queue(story_id, is_retry=True, key=key)
 
-    def generate_at(self, caret: Caret, *, branches: bool = False) -> int:
-        return self._queue(Turn(next(self._turns.generations), at=caret, branches=branches))
+    def generate_at(
+        self, caret: Caret, *, branches: bool = False, beginning: str = "", key: str | None = None
+    ) -> int:
+        return self._queue(None, at=caret, branches=branches, beginning=beginning, key=key)
 
     def replay(self, passage_id: int, revision: int | None = None) -> Replay:
-        record = find_record(self._desk, passage_id, revision)
+        record = find_record(self.desk, passage_id, revision)
         self._loader.require()
         return self._with_model("replay", partial(replay, record))
 
     def abort(self) -> None:
         with self._lock:
-            self._turns.abort()
-            self._engine.abort("replay")
-            self._engine.abort("scripts")
+            self.turns.abort()
+            self.engine.abort("replay")
+            self.engine.abort("scripts")
 
     def generate(self, request: GenerationRequest) -> Result:
-        # A request that is wrong in itself need not wait in the queue to hear so.
-        settings = request.settings(self.work.settings)
-        self.models.require_settled()
-        self._loader.require().window(settings)
-        return self._with_model(
-            "request",
-            lambda loaded, abort: answer(request, self._desk, loaded, self.scripts, abort),
-        )
-
-    def embed(self, inputs: Sequence[Input], dimensions: int | None = None) -> Embeddings:
-        self.models.require_settled()
-        return embed(inputs, dimensions, self.work.settings, partial(self._with_model, "request"))
+        return self.requests.add(request).answer()
 
     # The story
 
     def undo(self, story_id: int | None = None) -> None:
-        with self._turns.between_turns(story_id) as work:
+        with self.turns.between_turns(story_id) as work:
             work.story.passages.undo()
 
     def redo(self, story_id: int | None = None) -> None:
-        with self._turns.between_turns(story_id) as work:
+        with self.turns.between_turns(story_id) as work:
             work.story.passages.redo()
 
     def pick(self, passage_id: int) -> None:
-        with self._turns.between_turns() as work:
+        with self.turns.between_turns() as work:
             work.story.passages.pick(passage_id)
 
-    def go_to(self, passage_id: int) -> None:
-        with self._turns.between_turns() as work:
-            work.story.passages.go_to(passage_id)
+    def go_to(self, passage_id: int, *, is_end: bool = False) -> None:
+        with self.turns.between_turns() as work:
+            passages = work.story.passages
+            (passages.end_at if is_end else passages.go_to)(passage_id)
 
     def mark(self, passage_id: int, name: str | None = None, pinned: bool | None = None) -> None:
-        with self._desk.change() as work:
+        with self.desk.change() as work:
             work.story.passages.mark(passage_id, name, pinned)
 
     def edit(self, passage_id: int, text: str, revision: int | None = None) -> None:
-        with self._desk.change() as work:
+        with self.desk.change() as work:
             work.story.passages.edit(passage_id, text, revision)
 
     def set_draft(self, text: str, story_id: int | None = None, seen: str | None = None) -> None:
         """Here and below, `seen` is what the client started from, if it says."""
-        with self._desk.change(story_id) as work:
+        with self.desk.change(story_id) as work:
             if seen is not None:
                 require_unchanged({"draft": work.story.draft}, {"draft": text}, {"draft": seen})
             work.story.set_draft(text)
@@ -205,7 +212,7 @@ class Session:
         story_id: int | None = None,
         seen: Mapping[str, Any] | None = None,
     ) -> None:
-        with self._desk.change(story_id) as work:
+        with self.desk.change(story_id) as work:
             if seen:
                 require_unchanged(work.settings.model_dump(mode="json"), changes, seen)
             work.change_settings(changes)
@@ -214,13 +221,13 @@ class Session:
         return self.add_entries([entry], story_id)[0]
 
     def add_entries(self, entries: Sequence[Entry], story_id: int | None = None) -> list[int]:
-        with self._desk.change(story_id) as work:
+        with self.desk.change(story_id) as work:
             return work.story.add_entries(entries)
 
     def change_entry(
         self, uid: int, changes: Mapping[str, Any], seen: Mapping[str, Any] | None = None
     ) -> None:
-        with self._desk.change() as work:
+        with self.desk.change() as work:
             entry = work.story.entry(uid)
             edited = entry.edited(changes)
             if seen:
@@ -230,30 +237,30 @@ class Session:
             work.story.replace_entries({uid: edited})
 
     def delete_entry(self, uid: int) -> None:
-        with self._desk.change() as work:
+        with self.desk.change() as work:
             work.story.delete_entry(uid)
 
     def add_folder(self, name: str, story_id: int | None = None) -> int:
-        with self._desk.change(story_id) as work:
+        with self.desk.change(story_id) as work:
             return work.story.add_folder(name)
 
     def rename_folder(self, uid: int, name: str) -> None:
-        with self._desk.change() as work:
+        with self.desk.change() as work:
             work.story.rename_folder(uid, name)
 
     def delete_folder(self, uid: int) -> None:
-        with self._desk.change() as work:
+        with self.desk.change() as work:
             work.story.delete_folder(uid)
 
     # The engine's jobs
 
     def _with_model(self, kind: JobKind, work: Callable[[LoadedModel, Flag], T]) -> T:
         """It gets whichever model is loaded when its turn comes."""
-        return self._engine.submit(kind, lambda abort: work(self._loader.require(), abort)).result()
+        return self.engine.submit(kind, lambda abort: work(self._loader.require(), abort)).result()
 
     def _start_scripts_soon(self) -> None:
         """Done ahead of the next turn, so that the writer hears of a broken script at once."""
-        self._engine.submit("scripts", self._start_scripts)
+        self.engine.submit("scripts", self._start_scripts)
 
     def _start_scripts(self, abort: Flag) -> None:
         if loaded := self._loader.loaded:
@@ -262,14 +269,15 @@ class Session:
             scene = Scene(loaded.model.tokenizer, loaded.window, settings, texts, story.lore)
             self.scripts.hooks(scene, loaded, abort)
             self.scripts.reports.announce_times()
-            with self._desk.change(story.id) as work:
+            with self.desk.change(story.id) as work:
                 for warning in store_script_writes(work, scene, story.passages.path):
                     self._publish(Notice("warning", warning))
 
-    def _queue(self, turn: Turn, story_id: int | None = None) -> int:
+    def _queue(self, story_id: int | None, **fields: Any) -> int:
         with self._lock:
             self._early_notices.clear()
-        return self._turns.add(turn, story_id)
+            self.manuscript.end_typing()
+        return self.turns.add(Turn(next(self.turns.generations), **fields), story_id)
 
     def _publish(self, event: Event) -> None:
         with self._lock:
@@ -284,23 +292,3 @@ class Session:
 def _as_one(notices: Sequence[Notice]) -> Notice:
     is_error = any(notice.level == "error" for notice in notices)
     return Notice("error" if is_error else "warning", " ".join(one.message for one in notices))
-
-
-def _claim(data_dir: Path) -> FileLock:
-    """Two servers on one database would each overwrite what the other had stored."""
-    claim = FileLock(data_dir / "talewright.lock", blocking=False, thread_local=False)
-    try:
-        for name in (*SUBFOLDERS, MODELS_FOLDER):
-            # A link may lead to a drive that is not plugged in, and the stories do not need it.
-            if not (data_dir / name).is_symlink():
-                (data_dir / name).mkdir(parents=True, exist_ok=True)
-        claim.acquire()
-    except Timeout:
-        raise StorageError(
-            f"Another Talewright is using {data_dir}. Quit it, or choose a folder with --data-dir."
-        ) from None
-    except OSError as error:
-        raise StorageError(
-            f"{data_dir} cannot hold the stories: {error.strerror}. Choose another --data-dir."
-        ) from error
-    return claim

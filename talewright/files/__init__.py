@@ -1,0 +1,1 @@
+"""The commands for files: `talewright import` and `talewright convert`."""

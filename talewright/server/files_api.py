@@ -1,0 +1,148 @@
+"""The routes by which files come in and go out: imports, exports and portraits."""
+
+import re
+from dataclasses import dataclass
+from functools import partial
+from io import BytesIO
+from typing import Annotated, Literal
+
+from flask import Blueprint, Response, request, send_file, url_for
+from pydantic import Field, Json, field_validator
+from werkzeug.exceptions import BadRequest
+
+from talewright.server.operation import operation
+from talewright.session.session import Session
+from talewright.session.transfer import Destination, ImportReport
+from talewright.story.formats.limits import MAX_FILE_BYTES
+from talewright.story.formats.readers import read_file
+from talewright.story.formats.writers import WRITERS
+from talewright.story.portraits import MAX_PORTRAIT_BYTES, MEDIA_TYPES, media_type
+from talewright.story.settings import Name
+from talewright.validation import Phrase, RowId, Text, Validated
+
+_STORY = f"/stories/<int(max={2**63 - 1}):story>"
+_NOT_IN_FILE_NAMES = re.compile(r'[\x00-\x20\x7f-\xa0/\\:*?"<>|]+')
+_MAX_FILE_NAME_CHARS = 60
+
+
+class ImportOptions(Validated):
+    name: Phrase = Field("", description="The file's name, for a story without a title.")
+    into: Literal["new", "open"] = Field(
+        "new", description="A new story, which is opened; or the open one, which gets only lore."
+    )
+    story: RowId | None = Field(None, description="With `open`: refuse if this one is not open.")
+    answers: Json[dict[str, Text]] | None = Field(
+        None, description="A JSON object with the text for each placeholder, by its id."
+    )
+    with_settings: bool = Field(
+        False, description="Also take a story's samplers and the like, which all stories share."
+    )
+    dry_run: bool = Field(False, description="Report, and store nothing.")
+
+
+class ExportOptions(Validated):
+    to: str = Field("talewright", json_schema_extra={"enum": [*WRITERS]})
+
+    @field_validator("to")
+    @classmethod
+    def _is_known(cls, to: str) -> str:
+        if to not in WRITERS:
+            raise ValueError(f"Should be one of: {', '.join(WRITERS)}")
+        return to
+
+
+class Speaker(Validated):
+    speaker: Annotated[Name, Field(min_length=1, description="As the story spells the name.")]
+
+
+@dataclass(frozen=True)
+class PortraitLink:
+    """The URL changes with the image."""
+
+    speaker: str
+    url: str
+
+
+@dataclass(frozen=True)
+class Portraits:
+    """Those of one story."""
+
+    portraits: list[PortraitLink]
+
+
+def files_api(session: Session) -> Blueprint:
+    api, transfer = Blueprint("Files", __name__), session.transfer
+
+    @api.post("/import")
+    @operation(max_bytes=MAX_FILE_BYTES)
+    def import_file(body: bytes, query: ImportOptions) -> ImportReport:
+        """Import a story, lorebook, character card, chat or preset.
+
+        The body is the file, or a form with the file. With the status `needs_answers`, nothing was
+        stored: send it again with `answers`.
+        """
+        data, name = _file(body)
+        read = partial(read_file, data, query.name or name, query.answers)
+        to = Destination(query.into, query.story, query.with_settings, query.dry_run)
+        return transfer.bring_in(read, to)
+
+    @api.get(f"{_STORY}/export")
+    @operation(files=sorted({writer.media_type for writer in WRITERS.values()}))
+    def export(story: int, query: ExportOptions) -> Response:
+        """Download any story of the library."""
+        writer, document = WRITERS[query.to], transfer.document(story)
+        stem = _NOT_IN_FILE_NAMES.sub(" ", document.title)[:_MAX_FILE_NAME_CHARS].strip(". ")
+        name = f"{stem or f'Story {story}'}{writer.extension}"
+        file = BytesIO(writer.write(document))
+        return send_file(file, writer.media_type, as_attachment=True, download_name=name)
+
+    @api.get(f"{_STORY}/portraits")
+    @operation()
+    def list_portraits(story: int) -> Portraits:
+        """List the portraits of a story's speakers."""
+        return listed(story)
+
+    @api.get(f"{_STORY}/portraits/image")
+    @operation(files=MEDIA_TYPES)
+    def portrait(story: int, query: Speaker) -> Response:
+        """Get a speaker's portrait."""
+        image = transfer.portrait(story, query.speaker)
+        response = Response(image, mimetype=media_type(image))
+        response.cache_control.private = response.cache_control.no_cache = True
+        response.add_etag()
+        response.make_conditional(request)
+        return response
+
+    @api.put(f"{_STORY}/portraits/image")
+    @operation(max_bytes=MAX_PORTRAIT_BYTES)
+    def put_portrait(story: int, body: bytes, query: Speaker) -> Portraits:
+        """Give a speaker a portrait: a PNG, JPEG, GIF or WebP image."""
+        transfer.set_portrait(story, query.speaker, _file(body)[0])
+        return listed(story)
+
+    @api.delete(f"{_STORY}/portraits/image")
+    @operation()
+    def delete_portrait(story: int, query: Speaker) -> Portraits:
+        """Remove a speaker's portrait."""
+        transfer.set_portrait(story, query.speaker, None)
+        return listed(story)
+
+    def listed(story: int) -> Portraits:
+        return Portraits(
+            [
+                PortraitLink(one.speaker, url_for(".portrait", story=story, **vars(one)))
+                for one in transfer.list_portraits(story)
+            ]
+        )
+
+    return api
+
+
+def _file(body: bytes) -> tuple[bytes, str]:
+    """Its bytes, and its name if it came in a form."""
+    if request.mimetype != "multipart/form-data":
+        return body, ""
+    files = [file for _, file in request.files.items(multi=True)]
+    if len(files) != 1:
+        raise BadRequest(f"The form should have one file, and has {len(files)}.")
+    return files[0].read(), files[0].filename or ""

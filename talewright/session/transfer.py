@@ -1,0 +1,162 @@
+"""Files on their way into the library, and out of it."""
+
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass, replace
+from typing import Any, Literal, NamedTuple
+
+from pydantic import ValidationError
+
+from talewright.bridge.data import dump_data, from_json, parse_data
+from talewright.errors import FormatError
+from talewright.modeling.sampler_settings import OFF_AT
+from talewright.session.desk import Desk, Work
+from talewright.settings import Preferences
+from talewright.story import portraits
+from talewright.story.catalogue import summary
+from talewright.story.database import Database
+from talewright.story.formats.document import Document
+from talewright.story.formats.reading import Kind, Placeholder, Reading
+from talewright.story.formats.report import describe_lore, describe_story
+from talewright.story.formats.storing import load_document, store_lore, store_story
+from talewright.story.settings import StorySettings
+from talewright.validation import explain
+
+Read = Callable[[StorySettings | None], Reading]
+"""Reads the file. It is told of the chat that world info goes into, if there is one."""
+
+
+class Destination(NamedTuple):
+    into: Literal["new", "open"] = "new"
+    story: int | None = None
+    """The one that the caller takes to be open."""
+    with_settings: bool = False
+    dry_run: bool = False
+
+
+@dataclass(frozen=True)
+class ImportReport:
+    """What came in with a file, and what could not be used."""
+
+    status: Literal["imported", "checked", "needs_answers"]
+    kind: Kind
+    format: str
+    story: int | None
+    title: str
+    imported: list[str]
+    unused: list[str]
+    has_settings: bool
+    placeholders: list[Placeholder]
+
+
+class Transfer:
+    """A file is read and written outside the lock, and stored in one transaction."""
+
+    def __init__(
+        self, desk: Desk, between_turns: Callable[[], AbstractContextManager[Work]]
+    ) -> None:
+        self._desk, self._between_turns = desk, between_turns
+
+    def bring_in(self, read: Read, to: Destination) -> ImportReport:
+        work = self._desk.work_on(to.story if to.into == "open" else None)
+        is_chat = to.into == "open" and work.settings.mode == "chat" and work.settings.botname
+        reading = read(work.story.settings if is_chat else None)
+        document, is_preset = reading.document, reading.kind == "preset"
+        _vet_script_data(document)
+        preferences = _usable(reading)
+        changes = _with_the_rest_off(preferences) if is_preset or to.with_settings else {}
+
+        imported = [*describe_story(document), *describe_lore(document)]
+        if to.into == "open" and not is_preset:
+            imported = list(describe_lore(document))
+            _leave_all_but_lore(reading, work.story.settings)
+        if changes:
+            imported.append(f"Settings for all stories: {', '.join(sorted(preferences))}.")
+        else:
+            for name in preferences:
+                reading.leave("Settings that all stories share, unless you ask for them", name)
+        report = ImportReport(
+            "needs_answers" if reading.needs_answers else "checked",
+            *(reading.kind, reading.format, None, document.title, imported, reading.unused),
+            has_settings=bool(preferences) and not is_preset,
+            placeholders=reading.placeholders,
+        )
+        if reading.needs_answers or to.dry_run:
+            return report
+
+        is_new = to.into == "new" and not is_preset
+        open_id = None if is_preset else work.story.id
+        with self._between_turns() if is_new else self._desk.change(open_id) as work:
+            if is_new:
+                work.open(store_story(work.database, document))
+            else:
+                store_lore(work.story, document)
+            work.change_settings(changes)
+        return replace(report, status="imported", story=None if is_preset else work.story.id)
+
+    def document(self, story_id: int) -> Document:
+        with self._reading(story_id) as database:
+            return load_document(database, story_id)
+
+    def list_portraits(self, story_id: int) -> list[portraits.Portrait]:
+        with self._reading(story_id) as database:
+            return portraits.list_portraits(database, story_id)
+
+    def portrait(self, story_id: int, speaker: str) -> bytes:
+        with self._reading(story_id) as database:
+            return portraits.read_portrait(database, story_id, speaker)
+
+    def set_portrait(self, story_id: int, speaker: str, image: bytes | None) -> None:
+        """None deletes it."""
+        with self._desk.change() as work:
+            summary(work.database, story_id)
+            work.are_portraits_changed = story_id == work.story.id
+            if image is None:
+                portraits.delete_portrait(work.database, story_id, speaker)
+            else:
+                portraits.put_portrait(work.database, story_id, speaker, image)
+
+    @contextmanager
+    def _reading(self, story_id: int) -> Iterator[Database]:
+        with self._desk.lock:
+            summary(self._desk.work.database, story_id)
+            yield self._desk.work.database
+
+
+def _usable(reading: Reading) -> dict[str, Any]:
+    """One bad value does not cost the others."""
+    usable = {}
+    for name, value in reading.preferences.items():
+        try:
+            Preferences.model_validate({name: value})
+            usable[name] = value
+        except ValidationError as error:
+            reading.leave(f"The setting {explain(error)}")
+    return usable
+
+
+def _with_the_rest_off(preferences: dict[str, Any]) -> dict[str, Any]:
+    """A preset was tuned without the samplers that it does not name. Biases and bans stay."""
+    off = {name: value for name, value in OFF_AT.items() if isinstance(value, int | float)}
+    return off | preferences if "temperature" in preferences else preferences
+
+
+def _leave_all_but_lore(reading: Reading, settings: StorySettings) -> None:
+    document = reading.document
+    if not (document.entries or document.folders):
+        raise FormatError("The file has no world info to add. Import it as a new story.")
+    for part in describe_story(document):
+        reading.leave("What only a new story would get", part.rstrip("."))
+    if document.settings.world_info_recursion and not settings.world_info_recursion:
+        reading.leave("Its entries expect to fire one another, and this story has Recursion at 0")
+
+
+def _vet_script_data(document: Document) -> None:
+    """The story would be stored, and then fail whenever it was opened."""
+    try:
+        for data in map(parse_data, document.script_data):
+            dump_data(data)
+            for kept in data.values():
+                from_json(kept.state)
+    except (ValueError, TypeError, LookupError, AttributeError, RuntimeError):
+        raise FormatError("The state of scripts in this file, `script_data`, is damaged.") from None

@@ -1,0 +1,74 @@
+"""A zip file, read in memory. Nothing is ever unpacked onto the disk."""
+
+import struct
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from io import BytesIO
+from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
+
+from talewright.errors import FormatError
+from talewright.story.formats.limits import MAX_MEMBERS, require_at_most, require_unpacked_fits
+
+MAIN_NAMES = ("card.json", "story.json")
+
+_DIRECTORY_ENTRY = b"PK\x01\x02"
+_DAMAGE = (BadZipFile, EOFError, OverflowError, RuntimeError, ValueError, struct.error, zlib.error)
+
+
+def is_archive(data: bytes) -> bool:
+    """A card's archive may follow a JPEG of its portrait."""
+    has_card = data.startswith(b"\xff\xd8\xff") and b"card.json" in data
+    return has_card or data.startswith((b"PK\x03\x04", b"PK\x05\x06"))
+
+
+class Archive:
+    """Its paths count from the folder of its main file, since people zip a folder whole."""
+
+    def __init__(self, data: bytes) -> None:
+        require_at_most(data.count(_DIRECTORY_ENTRY), MAX_MEMBERS, "files")
+        with _refusing_damage():
+            self._zip = ZipFile(BytesIO(data))
+        members = {one.filename.replace("\\", "/"): one for one in self._zip.infolist()}
+        mains = [path for path in members if path.rpartition("/")[2].lower() in MAIN_NAMES]
+        if not mains:
+            raise FormatError(
+                "The archive has no story.json or card.json, so it is no .kaistory or CHARX file. "
+                "If it holds other files, unpack it and import those."
+            )
+        main = min(mains, key=lambda path: path.count("/"))
+        if sum(path.count("/") == main.count("/") for path in mains) > 1:
+            raise FormatError("The archive holds several stories. Unpack it, and import them.")
+        root = main[: main.rfind("/") + 1]
+        self.main = main.removeprefix(root)
+        self._unread: dict[str, ZipInfo] = {
+            path.removeprefix(root): member
+            for path, member in members.items()
+            if not path.endswith("/") and not path.startswith("__MACOSX/")
+        }
+
+    @property
+    def unread(self) -> list[str]:
+        return list(self._unread)
+
+    def read(self, path: str) -> bytes | None:
+        if (member := self._unread.pop(path, None)) is None:
+            return None
+        require_unpacked_fits(member.file_size)
+        if member.flag_bits & 1:
+            raise FormatError("The archive has a password. Pack it again without one.")
+        # The other methods unpack without a limit, whatever size the member claims.
+        if member.compress_type not in (ZIP_STORED, ZIP_DEFLATED):
+            raise FormatError(
+                "The archive is packed in an unusual way. Pack it again as plain zip."
+            )
+        with _refusing_damage(), self._zip.open(member) as stream:
+            return stream.read(member.file_size + 1)
+
+
+@contextmanager
+def _refusing_damage() -> Iterator[None]:
+    try:
+        yield
+    except _DAMAGE:
+        raise FormatError("The zip archive is cut short or damaged. Copy it again.") from None

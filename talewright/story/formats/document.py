@@ -1,0 +1,108 @@
+"""A story outside the library: what every reader makes, and every writer takes."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from itertools import pairwise
+from typing import Any, Literal, NamedTuple
+
+from talewright.story.entry import Entry
+from talewright.story.formats.limits import MAX_PASSAGES, require_at_most
+from talewright.story.settings import StorySettings
+from talewright.story.tree import Author
+
+
+@dataclass(slots=True)
+class Revision:
+    text: str
+    created_at: float | None = None
+    origin: dict[str, Any] | None = None
+    """The model, seed and settings, if the model wrote it at a caret."""
+
+
+@dataclass(slots=True)
+class Passage:
+    parent: int | None
+    """Its place in `Document.passages`, which is before this one's. None for an opening."""
+    author: Author
+    revisions: list[Revision]
+    """Oldest first."""
+    shown: int = 0
+    """Which of the revisions."""
+    name: str = ""
+    pinned: bool = False
+    origin: dict[str, Any] | None = None
+    """The model, seed and settings behind a reply."""
+    script_data: int | None = None
+    """Its place in `Document.script_data`."""
+
+    @property
+    def text(self) -> str:
+        return self.revisions[self.shown].text
+
+
+class Step(NamedTuple):
+    """A move of the head between two passages, or an edit between two revisions of one."""
+
+    kind: Literal["move", "edit"]
+    before: int
+    after: int
+    passage: int | None = None
+    """The one that was edited."""
+    joined: bool = False
+    """It is undone and redone together with the step before it."""
+
+
+@dataclass
+class Document:
+    title: str = ""
+    settings: StorySettings = field(default_factory=StorySettings)
+    passages: list[Passage] = field(default_factory=list)
+    """Every branch, oldest first. A list, so that nothing has to recurse through a long story."""
+    head: int | None = None
+    """The last passage of the branch being read."""
+    steps: list[Step] = field(default_factory=list)
+    applied_steps: int = 0
+    """So many can be undone, and the rest redone."""
+    draft: str = ""
+    entries: list[Entry] = field(default_factory=list)
+    """The `folder` of each is a place in `folders`."""
+    folders: list[str] = field(default_factory=list)
+    portraits: dict[str, bytes] = field(default_factory=dict)
+    """By speaker. Each is a PNG, JPEG, GIF or WebP image."""
+    script_data: list[str] = field(default_factory=list)
+    """What scripts keep, as JSON. Passages share one until a script changes it."""
+
+    @property
+    def path(self) -> list[int]:
+        """The places of the passages from the opening to the head."""
+        newest_first = []
+        place = self.head
+        while place is not None:
+            newest_first.append(place)
+            place = self.passages[place].parent
+        return newest_first[::-1]
+
+    @property
+    def branch(self) -> list[Passage]:
+        """The one being read. A passage that was deleted is in it, with no text."""
+        return [self.passages[place] for place in self.path]
+
+    @property
+    def text(self) -> str:
+        return "".join(passage.text for passage in self.branch)
+
+    def add(
+        self, text: str, parent: int | None, author: Author, earlier: Iterable[str] = ()
+    ) -> int:
+        """Add a passage that was edited from the `earlier` texts. Returns its place."""
+        require_at_most(len(self.passages) + 1, MAX_PASSAGES, "passages")
+        revisions = [*map(Revision, earlier), Revision(text)]
+        self.passages.append(Passage(parent, author, revisions, shown=len(revisions) - 1))
+        return len(self.passages) - 1
+
+    def end_at(self, head: int | None, undone: Iterable[int] = ()) -> None:
+        """Let undo take back a passage at a time, and redo bring back those that were `undone`."""
+        self.head = head
+        path = self.path
+        self.steps = [Step("move", *places) for places in pairwise([*path, *undone])]
+        self.applied_steps = max(0, len(path) - 1)

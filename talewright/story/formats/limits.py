@@ -1,0 +1,22 @@
+"""How much a file may hold. docs/import-export.md states each of these."""
+
+from talewright.errors import FormatError
+
+MAX_FILE_BYTES = 128 << 20
+MAX_UNPACKED_BYTES = 128 << 20
+"""For a member of an archive, a compressed text, and all that macros add."""
+MAX_MEMBERS = 50_000
+MAX_NESTING = 200
+"""That of pydantic's JSON parser."""
+MAX_PASSAGES = 500_000
+MAX_ENTRIES = 200_000
+
+
+def require_unpacked_fits(size: int) -> None:
+    if size > MAX_UNPACKED_BYTES:
+        raise FormatError(f"Unpacked, the file has more than {MAX_UNPACKED_BYTES >> 20} MB.")
+
+
+def require_at_most(count: int, limit: int, things: str) -> None:
+    if count > limit:
+        raise FormatError(f"The file holds more than {limit:,} {things}. Split it into parts.")

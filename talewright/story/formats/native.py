@@ -1,0 +1,179 @@
+"""Talewright's own file, which holds a whole story. docs/story-file.md describes it.
+
+Files of every version must stay readable: add fields with defaults, and change none.
+"""
+
+import base64
+from collections.abc import Iterable
+from typing import Annotated, Any, Literal, TypeVar
+
+from pydantic import BaseModel, Field, ValidationError
+from pydantic_core import to_json
+
+from talewright.errors import FormatError
+from talewright.story.entry import Entry
+from talewright.story.formats.document import Document, Passage, Revision, Step
+from talewright.story.formats.fields import Fields
+from talewright.story.formats.limits import MAX_ENTRIES, MAX_PASSAGES, require_at_most
+from talewright.story.formats.reading import Reading
+from talewright.story.settings import Name, StorySettings
+from talewright.story.tree import Author
+from talewright.validation import Phrase, Text, Validated, explain
+
+FORMAT = "talewright"
+VERSION = 1
+
+Model = TypeVar("Model", bound=BaseModel)
+Place = Annotated[int, Field(ge=0)]
+
+
+class _Story(Validated):
+    title: Phrase = ""
+    draft: Text = ""
+    head: Place | None = None
+    applied_steps: Place | None = None
+    folders: list[Phrase] = []
+    script_data: list[str] = []
+    portraits: dict[Name, str] = {}
+
+
+class _Passage(Validated):
+    parent: Place | None = None
+    author: Author = "writer"
+    shown: Place = 0
+    name: Phrase = ""
+    pinned: bool = False
+    origin: dict[str, Any] | None = None
+    script_data: Place | None = None
+
+
+class _Revision(Validated):
+    text: str = ""
+    created_at: float | None = None
+    origin: dict[str, Any] | None = None
+
+
+class _Step(Validated):
+    kind: Literal["move", "edit"]
+    before: Place
+    after: Place
+    passage: Place | None = None
+    joined: bool = False
+
+
+def write(document: Document) -> bytes:
+    portraits = sorted(document.portraits.items())
+    file = {
+        "format": FORMAT,
+        "version": VERSION,
+        "title": document.title,
+        "settings": document.settings,
+        "draft": document.draft,
+        "head": document.head,
+        "passages": [
+            {
+                **_given(passage, _Passage),
+                "revisions": [_given(revision, _Revision) for revision in passage.revisions],
+            }
+            for passage in document.passages
+        ],
+        "steps": [_given(step, _Step) for step in document.steps],
+        "applied_steps": document.applied_steps,
+        "folders": document.folders,
+        "entries": document.entries,
+        "script_data": document.script_data,
+        "portraits": {speaker: base64.b64encode(image).decode() for speaker, image in portraits},
+    }
+    return to_json(file, indent=1) + b"\n"
+
+
+def _given(part: object, model: type[BaseModel]) -> dict[str, Any]:
+    fields = model.model_fields.items()
+    return {name: one for name, field in fields if (one := getattr(part, name)) != field.default}
+
+
+def read(file: Fields, reading: Reading) -> None:
+    file.ignore("format")
+    if file.number("version", default=VERSION) > VERSION:
+        raise FormatError("The file was written by a newer Talewright. Upgrade to open it.")
+    story = _parse(_Story, file, "The story")
+    document = reading.document = Document(
+        story.title,
+        _parse(StorySettings, _object(file, "settings"), "The settings"),
+        draft=story.draft,
+        folders=story.folders,
+        script_data=story.script_data,
+    )
+    for place, fields in enumerate(_list(file, "passages")):
+        require_at_most(place + 1, MAX_PASSAGES, "passages")
+        document.passages.append(_passage(fields, place, document))
+    last = len(document.passages) - 1
+    head = last if story.head is None and document.passages else story.head
+    _require(head, len(document.passages), "The head")
+    document.end_at(head)
+    if "steps" in file:
+        document.steps = [_step(*row, document) for row in enumerate(_list(file, "steps"))]
+        document.applied_steps = len(document.steps)
+        if story.applied_steps is not None:
+            _require(story.applied_steps, len(document.steps) + 1, "`applied_steps`")
+            document.applied_steps = story.applied_steps
+    for place, fields in enumerate(_list(file, "entries")):
+        require_at_most(place + 1, MAX_ENTRIES, "entries")
+        document.entries.append(entry := _parse(Entry, fields, f"Entry {place}"))
+        _require(entry.folder, len(story.folders), f"The folder of entry {place}")
+    for speaker, image in story.portraits.items():
+        try:
+            reading.set_portrait(speaker, base64.b64decode(image))
+        except ValueError:
+            raise FormatError(f"The portrait of {speaker!r} is not valid base64.") from None
+
+
+def _passage(fields: Fields, place: int, document: Document) -> Passage:
+    label = f"passage {place}"
+    passage = _parse(_Passage, fields, label.capitalize())
+    revisions = [
+        Revision(**vars(_parse(_Revision, one, f"A revision of {label}")))
+        for one in _list(fields, "revisions")
+    ]
+    _require(passage.shown, len(revisions), f"The shown revision of {label}")
+    _require(passage.parent, place, f"The parent of {label}")
+    _require(passage.script_data, len(document.script_data), f"The script data of {label}")
+    return Passage(**vars(passage), revisions=revisions)
+
+
+def _step(place: int, fields: Fields, document: Document) -> Step:
+    step = _parse(_Step, fields, f"Step {place}")
+    count = len(document.passages)
+    if step.kind == "edit":
+        edited = count if step.passage is None else step.passage
+        _require(edited, count, f"The passage of step {place}")
+        count = len(document.passages[edited].revisions)
+    _require(max(step.before, step.after), count, f"One end of step {place}")
+    return Step(**vars(step))
+
+
+def _parse(model: type[Model], fields: Fields, label: str) -> Model:
+    values = {name: fields.take(name) for name in model.model_fields if name in fields}
+    try:
+        return model.model_validate(values, strict=False)
+    except ValidationError as error:
+        raise FormatError(f"{label} cannot be read. {explain(error)}") from None
+
+
+def _object(owner: Fields, name: str) -> Fields:
+    if name in owner and not isinstance(owner.peek(name), dict):
+        raise FormatError(f"`{name}` should be an object.")
+    return owner.object(name, f"the {name}")
+
+
+def _list(owner: Fields, name: str) -> Iterable[Fields]:
+    """Places count, so nothing in it can be passed over."""
+    items = owner.peek(name) or []
+    if not isinstance(items, list) or not all(isinstance(item, dict) for item in items):
+        raise FormatError(f"`{name}` should be a list of objects.")
+    return owner.objects(name, name)
+
+
+def _require(place: int | None, count: int, label: str) -> None:
+    if place is not None and not 0 <= place < count:
+        raise FormatError(f"{label} is missing from the file, or comes too late in it.")

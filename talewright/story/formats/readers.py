@@ -1,0 +1,201 @@
+"""Tells what a file is by its content, and hands it to the reader for that."""
+
+from collections.abc import Mapping
+from pathlib import PurePath
+from typing import Any
+
+from pydantic import ValidationError
+
+from talewright.errors import FormatError
+from talewright.story.formats import (
+    ai_dungeon,
+    card,
+    kobold_v1,
+    kobold_v2,
+    lite,
+    native,
+    novelai,
+    novelai_lore,
+    plain,
+    png,
+    presets,
+    tavern_chat,
+    tavern_lore,
+)
+from talewright.story.formats.archive import Archive, is_archive
+from talewright.story.formats.card import FindAsset
+from talewright.story.formats.decoding import decode, is_json, parse
+from talewright.story.formats.fields import as_number
+from talewright.story.formats.limits import MAX_FILE_BYTES
+from talewright.story.formats.reading import Kind, Reading
+from talewright.story.settings import StorySettings
+from talewright.validation import explain
+
+OWN_FORMAT = "Talewright story"
+
+_UNKNOWN = (
+    "This JSON is not a story, lorebook, character card, chat or preset that Talewright knows."
+)
+_NO_CARD = "This image has no character card in it. Cards come as PNG, JSON or CHARX files."
+_OTHER_FILES = {
+    (b"\xff\xd8\xff", b"GIF87a", b"GIF89a"): _NO_CARD,
+    (b"%PDF-", b"{\\rtf"): "PDF and RTF cannot be read. Save the text as a .txt file.",
+}
+
+
+def read_file(
+    data: bytes,
+    name: str = "",
+    answers: Mapping[str, str] | None = None,
+    chat: StorySettings | None = None,
+) -> Reading:
+    """`name` is the file's, for a title if the story has none. See `Reading` for the rest."""
+    if len(data) > MAX_FILE_BYTES:
+        raise FormatError(f"The file has more than {MAX_FILE_BYTES >> 20} MB.")
+    reading = Reading(answers, chat)
+    try:
+        _read(data, reading)
+    except ValidationError as error:
+        raise FormatError(f"The file holds more than a story can. {explain(error)}") from None
+    if not reading.document.title and reading.format != OWN_FORMAT:
+        # A name on the disk need not be valid Unicode.
+        reading.set_title(PurePath(name).stem.removesuffix("_v2").encode(errors="replace").decode())
+    return reading
+
+
+def _read(data: bytes, reading: Reading) -> None:
+    if is_archive(data):
+        archive = Archive(data)
+
+        def member(uri: str) -> bytes | None:
+            scheme, _, path = uri.partition("://")
+            return archive.read(path) if scheme in ("embeded", "embedded") else None
+
+        _read_json(decode(archive.read(archive.main) or b""), reading, member)
+        for path in archive.unread:
+            reading.leave("Other files in the archive", path.partition("/")[0])
+    elif data.startswith(png.SIGNATURE):
+        image = png.Png(data)
+        _read_json(decode(image.json()), reading, {card.OWN_IMAGE: image.image}.get)
+        if image.assets:
+            reading.leave("The other pictures and sounds within the image")
+        if reading.kind != "character":
+            reading.leave("The picture itself")
+    else:
+        _refuse_other_files(data)
+        _read_text(decode(data), reading)
+
+
+def _refuse_other_files(data: bytes) -> None:
+    if data.startswith(b"RIFF") and data[8:12] == b"WEBP":
+        raise FormatError(_NO_CARD)
+    for signatures, message in _OTHER_FILES.items():
+        if data.startswith(signatures):
+            raise FormatError(message)
+
+
+def _read_text(text: str, reading: Reading) -> None:
+    if not text.strip():
+        raise FormatError("The file is empty.")
+    if is_json(text):
+        _read_json(text, reading, lambda _: None)
+    elif shared := lite.SHARE_STRING.fullmatch(text):
+        _read_json(decode(lite.unpack(shared[1])), reading, lambda _: None)
+    elif "\0" in text:
+        raise FormatError("The file is neither text nor of any other kind that Talewright reads.")
+    else:
+        reading.format = "plain text"
+        plain.read(text, reading)
+
+
+def _read_json(text: str, reading: Reading, find_asset: FindAsset) -> None:
+    value = parse(text, reading)
+    if isinstance(value, dict):
+        reading.format, reading.kind = _read_object(value, reading, find_asset)
+    elif isinstance(value, list) and all(isinstance(item, dict | None) for item in value):
+        reading.format, reading.kind = _read_list(list(filter(None, value)), reading)
+    else:
+        raise FormatError(_UNKNOWN)
+
+
+def _read_object(
+    values: dict[str, Any], reading: Reading, find_asset: FindAsset
+) -> tuple[str, Kind]:
+    names, actions, spec = values.keys(), values.get("actions"), values.get("spec")
+    file = reading.fields(values)
+    if values.get("format") == native.FORMAT:
+        native.read(file, reading)
+        return OWN_FORMAT, "story"
+    if isinstance(actions, dict) or (as_number(values.get("file_version")) == 2 and not actions):
+        kobold_v2.read(file, reading)
+        return "KoboldAI v2 story", "story"
+    if "ga" in names:
+        lite.read(lite.with_long_names(file), reading)
+        return "KoboldAI Lite save", "story"
+    if len(names & {"gamestarted", "prompt", "memory", "actions", "worldinfo"}) > 1:
+        if names & {"savedsettings", "anotestr"}:
+            lite.read(file, reading)
+            return "KoboldAI Lite save", "story"
+        kobold_v1.read(file, reading)
+        return "KoboldAI v1 story", "story"
+    if "storyContainerVersion" in names:
+        novelai.read_story(file, reading)
+        return "NovelAI story", "story"
+    if "scenarioVersion" in names:
+        novelai.read_scenario(file, reading)
+        return "NovelAI scenario", "story"
+    if "lorebookVersion" in names:
+        novelai_lore.read(file, reading)
+        return "NovelAI lorebook", "lorebook"
+    if spec == "lorebook_v3":
+        file.ignore("spec spec_version")
+        tavern_lore.read(file.object("data", "the book"), reading)
+        return "character book", "lorebook"
+    is_card = spec in ("chara_card_v2", "chara_card_v3")
+    if isinstance(values.get("entries"), dict) and "folders" in names and not is_card:
+        kobold_v2.read_world_info(file, reading)
+        return "KoboldAI world info", "lorebook"
+    if _has_entries(values) and not is_card:
+        tavern_lore.read(file, reading)
+        return "SillyTavern world info", "lorebook"
+    if is_card or _is_card(values) or _is_card(values.get("data")):
+        card.read(file, reading, find_asset)
+        return "character card", "character"
+    # A preset, or a chat of one line.
+    file.ignore_rest()
+    return _read_list([values], reading)
+
+
+def _read_list(items: list[dict[str, Any]], reading: Reading) -> tuple[str, Kind]:
+    if any(item.keys() & {"mes", "chat_metadata", "user_name"} for item in items):
+        tavern_chat.read(items, reading)
+        return "SillyTavern chat", "story"
+    if any("keys" in item and item.keys() & {"value", "entry"} for item in items):
+        ai_dungeon.read(items, reading)
+        return "AI Dungeon story cards", "lorebook"
+    if any({"temp", "rep_pen"} <= item.keys() for item in items):
+        presets.read(items, reading)
+        return "sampler preset", "preset"
+    if any({"key", "content"} <= item.keys() for item in items):
+        # Lite exports its world info as the bare list.
+        kobold_v1.read_world_info(
+            reading.fields({"worldinfo": items}), reading, case_sensitive=False
+        )
+        return "KoboldAI world info", "lorebook"
+    raise FormatError(_UNKNOWN)
+
+
+def _is_card(values: object) -> bool:
+    return isinstance(values, dict) and bool(
+        values.keys() & {"first_mes", "char_name"} or {"name", "personality"} <= values.keys()
+    )
+
+
+def _has_entries(values: Mapping[str, Any]) -> bool:
+    """Many files have `entries` that are no lore."""
+    entries = values.get("entries")
+    listed = list(entries.values()) if isinstance(entries, dict) else entries
+    return isinstance(listed, list) and (
+        not listed
+        or any(isinstance(one, dict) and one.keys() & {"key", "keys", "content"} for one in listed)
+    )

@@ -1,0 +1,38 @@
+"""What came in with a file, in a few short sentences."""
+
+from collections.abc import Iterator
+
+from talewright.story.formats.document import Document
+
+
+def describe_story(document: Document) -> Iterator[str]:
+    """All but its world info."""
+    shown = sum(bool(passage.text) for passage in document.branch)
+    aside = len(document.passages) - len(document.path)
+    earlier = sum(len(passage.revisions) - 1 for passage in document.passages)
+    settings = document.settings
+    parts = {
+        counted(shown, "passage"): shown,
+        f"{counted(aside, 'passage')} on other branches": aside,
+        counted(earlier, "other revision"): earlier,
+        "Memory": settings.memory,
+        "The author's note": settings.authors_note,
+        f"{settings.mode.capitalize()} mode": settings.mode != "story",
+        "The state of scripts, without the scripts themselves": document.script_data,
+    }
+    yield from (f"{label}." for label, is_there in parts.items() if is_there)
+    if document.portraits:
+        yield f"The portrait of {', '.join(document.portraits)}."
+
+
+def describe_lore(document: Document) -> Iterator[str]:
+    off = sum(not entry.enabled for entry in document.entries)
+    if document.entries:
+        entries = counted(len(document.entries), "entry", "entries")
+        yield f"{entries} of world info{f', {off:,} switched off' if off else ''}."
+    if document.folders:
+        yield f"{counted(len(document.folders), 'folder')} of world info."
+
+
+def counted(count: int, one: str, many: str = "") -> str:
+    return f"{count:,} {one if count == 1 else many or f'{one}s'}"

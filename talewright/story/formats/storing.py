@@ -1,0 +1,166 @@
+"""Between a document and the database. Both ways take time in proportion to the story."""
+
+import json
+import time
+from typing import Any
+
+from talewright.story.catalogue import summary
+from talewright.story.database import Database
+from talewright.story.entry import Entry
+from talewright.story.formats.document import Document, Passage, Revision, Step
+from talewright.story.portraits import list_portraits, put_portrait, read_portrait
+from talewright.story.settings import StorySettings
+from talewright.story.story import Story
+
+
+def store_story(database: Database, document: Document) -> Story:
+    """Adds it to the library. The database must be in a transaction."""
+    now, settings = time.time(), document.settings.model_dump_json(exclude_defaults=True)
+    story_id = database.run(
+        "INSERT INTO stories (title, settings, draft, applied_operations, created_at, changed_at)"
+        " VALUES (?, ?, ?, ?, ?, ?)",
+        *(document.title, settings, document.draft, document.applied_steps, now, now),
+    )
+    passage_ids, revision_ids = _store_passages(database, story_id, document, now)
+    for position, (kind, before, after, edited, joined) in enumerate(document.steps):
+        ids = revision_ids[edited or 0] if kind == "edit" else passage_ids
+        database.run(
+            "INSERT INTO operations VALUES (?, ?, ?, ?, ?, ?)",
+            *(story_id, position, kind, ids[before], ids[after], joined),
+        )
+    if path := document.path:
+        sql = "UPDATE stories SET opening_id = ?, head_id = ? WHERE id = ?"
+        database.run(sql, passage_ids[path[0]], passage_ids[path[-1]], story_id)
+    for speaker, image in document.portraits.items():
+        put_portrait(database, story_id, speaker, image)
+    story = Story(database, story_id)
+    store_lore(story, document)
+    return story
+
+
+def store_lore(story: Story, document: Document) -> None:
+    """Adds its entries and folders to those that the story has."""
+    uids = story.add_folders(document.folders)
+    story.add_entries(
+        entry if entry.folder is None else entry.model_copy(update={"folder": uids[entry.folder]})
+        for entry in document.entries
+    )
+
+
+def _store_passages(
+    database: Database, story_id: int, document: Document, now: float
+) -> tuple[list[int], list[list[int]]]:
+    """Returns the id of each, and the ids of its revisions."""
+    data_ids: dict[int | None, int | None] = {None: None}
+    ids: list[int] = []
+    nums: list[int] = []
+    revision_ids: list[list[int]] = []
+    for passage in document.passages:
+        if (place := passage.script_data) is not None and place not in data_ids:
+            sql = "INSERT INTO script_data (data) VALUES (?)"
+            data_ids[place] = database.run(sql, document.script_data[place])
+        parent = passage.parent
+        nums.append(0 if parent is None else nums[parent] + 1)
+        passage_id = database.run(
+            "INSERT INTO passages"
+            " (story_id, parent_id, num, author, name, pinned, origin, script_data_id)"
+            " VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+            *(story_id, None if parent is None else ids[parent], nums[-1], passage.author),
+            *(passage.name, passage.pinned, _dumped(passage.origin), data_ids[place]),
+        )
+        ids.append(passage_id)
+        sql = "INSERT INTO revisions (passage_id, text, created_at, origin) VALUES (?, ?, ?, ?)"
+        revision_ids.append(
+            [
+                database.run(
+                    sql, passage_id, one.text, float(one.created_at or now), _dumped(one.origin)
+                )
+                for one in passage.revisions
+            ]
+        )
+        sql = "UPDATE passages SET revision_id = ? WHERE id = ?"
+        database.run(sql, revision_ids[-1][passage.shown], passage_id)
+    return ids, revision_ids
+
+
+def load_document(database: Database, story_id: int) -> Document:
+    """Any story of the library, open or not."""
+    title = summary(database, story_id).title
+    [(settings, draft, head_id, applied)] = database.rows(
+        "SELECT settings, draft, head_id, applied_operations FROM stories WHERE id = ?", story_id
+    )
+    document = Document(
+        title, StorySettings.model_validate_json(settings), draft=draft, applied_steps=applied
+    )
+    places, revisions = _load_passages(database, story_id, document)
+    document.head = places.get(head_id)
+    for kind, before_id, after_id, joined in database.rows(
+        "SELECT kind, before_id, after_id, joined FROM operations WHERE story_id = ?"
+        " ORDER BY position",
+        story_id,
+    ):
+        if kind == "edit":
+            (edited, before), (_, after) = revisions[before_id], revisions[after_id]
+            document.steps.append(Step(kind, before, after, edited, bool(joined)))
+        else:
+            document.steps.append(
+                Step(kind, places[before_id], places[after_id], None, bool(joined))
+            )
+    _load_lore(database, story_id, document)
+    for portrait in list_portraits(database, story_id):
+        document.portraits[portrait.speaker] = read_portrait(database, story_id, portrait.speaker)
+    return document
+
+
+def _load_passages(
+    database: Database, story_id: int, document: Document
+) -> tuple[dict[int, int], dict[int, tuple[int, int]]]:
+    """Returns, by id, the place of each passage, and of each revision with that of its passage."""
+    places: dict[int, int] = {}
+    data_places: dict[int, int] = {}
+    for passage_id, parent_id, author, name, pinned, origin, data_id in database.rows(
+        "SELECT id, parent_id, author, name, pinned, origin, script_data_id FROM passages"
+        " WHERE story_id = ? ORDER BY id",
+        story_id,
+    ):
+        if data_id is not None and data_id not in data_places:
+            data_places[data_id] = len(document.script_data)
+            sql = "SELECT data FROM script_data WHERE id = ?"
+            document.script_data.append(database.value(sql, data_id))
+        places[passage_id] = len(document.passages)
+        passage = Passage(places.get(parent_id), author, [], name=name, pinned=bool(pinned))
+        passage.origin, passage.script_data = _loaded(origin), data_places.get(data_id)
+        document.passages.append(passage)
+    revisions: dict[int, tuple[int, int]] = {}
+    for revision_id, passage_id, shown_id, text, created_at, origin in database.rows(
+        "SELECT revisions.id, passage_id, revision_id, text, created_at, revisions.origin"
+        " FROM passages JOIN revisions ON passage_id = passages.id WHERE story_id = ?"
+        " ORDER BY passages.id, revisions.id",
+        story_id,
+    ):
+        passage = document.passages[places[passage_id]]
+        revisions[revision_id] = places[passage_id], len(passage.revisions)
+        if revision_id == shown_id:
+            passage.shown = len(passage.revisions)
+        passage.revisions.append(Revision(text, created_at, _loaded(origin)))
+    return places, revisions
+
+
+def _load_lore(database: Database, story_id: int, document: Document) -> None:
+    sql = "SELECT uid, name FROM lore_folders WHERE story_id = ? ORDER BY uid"
+    folders = dict(database.rows(sql, story_id))
+    places = {uid: place for place, uid in enumerate(folders)}
+    document.folders = list(folders.values())
+    for (stored,) in database.rows(
+        "SELECT entry FROM lore WHERE story_id = ? ORDER BY uid", story_id
+    ):
+        entry = Entry.model_validate_json(stored)
+        document.entries.append(entry.model_copy(update={"folder": places.get(entry.folder)}))
+
+
+def _dumped(origin: dict[str, Any] | None) -> str | None:
+    return None if origin is None else json.dumps(origin)
+
+
+def _loaded(origin: str | None) -> dict[str, Any] | None:
+    return None if origin is None else dict(json.loads(origin))
