@@ -49,6 +49,19 @@ def test_a_pattern_and_a_word_can_be_typed_together(text, fired):
     assert uids([Entry(keys="/gr{2,4}l/i, wolf")], [text]) == fired
 
 
+def test_a_blocking_key_stops_an_entry_beside_its_secondary_keys():
+    entry = Entry(keys="mill", secondary_keys="wheel", blocking_keys="fire")
+    texts = ["The mill wheel.", "The mill wheel, on fire.", "The mill.", "A fire."]
+    assert [uids([entry], [text]) for text in texts] == [[1], [], [], []]
+
+
+def test_a_blocking_key_counts_wherever_it_stands_in_a_reply():
+    book = book_of(Entry(keys="mill", blocking_keys="fire"))
+    watch = LoreWatch(book, activate(book, ["Go."], StorySettings()), "Go.")
+    replies = [f" A {word}.{' On.' * 20} A mill." for word in ("fish", "fire")]
+    assert [watch.fired(reply, len(reply) - 5) for reply in replies] == [{1}, set()]
+
+
 def test_blank_keys_and_disabled_entries_never_fire():
     entries = [
         Entry(keys=" , "),

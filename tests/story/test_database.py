@@ -7,9 +7,11 @@ import pytest
 from talewright.errors import DamagedError, StorageError
 from talewright.story.database import Database
 from talewright.story.migrations import MIGRATIONS
+from tests.formats.files import png
 
 VERSION_1 = Path(__file__).parents[1] / "fixtures" / "database_v1.sql"
 VERSION_2 = VERSION_1.with_name("database_v2.sql")
+VERSION_3 = VERSION_1.with_name("database_v3.sql")
 
 
 def make(path, script):
@@ -49,6 +51,27 @@ def test_a_database_of_version_2_opens_whole(tmp_path, open_session):
     [script] = session.scripts.reports.active
     assert [line.text for line in script.journal.lines] == ["seven"]
     assert session.scripts.reports.panels.panels[0].items[0]["label"] == "Health"
+
+
+def test_a_database_of_version_3_opens_whole(tmp_path, open_session):
+    make(tmp_path / "data" / "talewright.db", VERSION_3.read_text(encoding="utf-8"))
+    writer = open_session()
+    terns = writer.session.work.story.lore.entries[2]
+    assert writer.texts == ["The 灯塔 was dark.", " A gull cried.", " On."]
+    assert (terns.title, terns.blocking_keys) == ("Terns", ["fog"])
+    assert writer.session.transfer.portrait(1, "Eli") == png()
+
+
+@pytest.mark.parametrize(
+    ("dump", "speakers"), [(VERSION_1, []), (VERSION_2, []), (VERSION_3, ["Eli"])]
+)
+def test_a_backup_of_any_version_is_restored(tmp_path, writer, dump, speakers):
+    name = "2026-01-01_00-00-00.000000_kept.db"
+    make(tmp_path / "data" / "backups" / name, dump.read_text(encoding="utf-8"))
+    session = writer.session
+    [story_id] = session.library.restore_backup(name)
+    assert session.transfer.document(story_id).text.startswith("The 灯塔 was dark. A gull cried.")
+    assert [one.speaker for one in session.transfer.list_portraits(story_id)] == speakers
 
 
 def test_later_migrations_run_once_and_a_failed_one_leaves_no_trace(tmp_path, monkeypatch):

@@ -7,6 +7,8 @@ from talewright.story.lore import Entry
 def test_an_entry_stored_without_the_switches_has_their_usual_values():
     entry = Entry.model_validate_json('{"keys": ["mill"], "secondary_keys": ["night"]}')
     assert entry.model_dump(exclude={"keys", "secondary_keys", "content", "comment"}) == {
+        "blocking_keys": [],
+        "title": "",
         "selective": True,
         "secondary_logic": "any",
         "constant": False,

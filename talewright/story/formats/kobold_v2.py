@@ -55,7 +55,8 @@ def _action(fields: Fields) -> Action:
     if original and original != text and all(option.text != original for option in options):
         options.insert(0, Option(original, was_edited=True))
     is_typed = fields.text("Origin") == "user"
-    return Action(text, "writer" if is_typed else "model", options, fields.number("Time"))
+    time = fields.number("Time")
+    return Action(text, "writer" if is_typed else "model", options, float(time) if time else None)
 
 
 def _read_preferences(file: Fields, reading: Reading) -> None:

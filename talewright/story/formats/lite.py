@@ -29,6 +29,7 @@ _LONG_NAMES = {
 MAX_TAGS = 100
 MAX_TAG_CHARS = 200
 
+_DAMAGED = "This share string of KoboldAI Lite is cut short or damaged."
 _MODES = {2: "adventure", 3: "chat", 4: "instruct"}
 _SEPARATOR = "||$||"
 _TURN = re.compile(r"\{\{\[(INPUT|OUTPUT|SYSTEM)\]\}\}")
@@ -42,8 +43,10 @@ def unpack(share_string: str) -> bytes:
         packed = base64.urlsafe_b64decode(share_string + "==")
         data = unpacker.decompress(packed, MAX_UNPACKED_BYTES + 1)
     except (binascii.Error, lzma.LZMAError):
-        raise FormatError("This share string of KoboldAI Lite is cut short or damaged.") from None
+        raise FormatError(_DAMAGED) from None
     require_unpacked_fits(len(data))
+    if not unpacker.eof:
+        raise FormatError(_DAMAGED)
     return data
 
 

@@ -34,7 +34,7 @@ class _Story(Validated):
     applied_steps: Place | None = None
     folders: list[Phrase] = []
     script_data: list[str] = []
-    portraits: dict[Name, str] = {}
+    portraits: dict[Name, str | None] = {}
 
 
 class _Passage(Validated):
@@ -123,7 +123,8 @@ def read(file: Fields, reading: Reading) -> None:
         _require(entry.folder, len(story.folders), f"The folder of entry {place}")
     for speaker, image in story.portraits.items():
         try:
-            reading.set_portrait(speaker, base64.b64decode(image))
+            if image is not None:
+                reading.set_portrait(speaker, base64.b64decode(image))
         except ValueError:
             raise FormatError(f"The portrait of {speaker!r} is not valid base64.") from None
 

@@ -72,9 +72,7 @@ def _store_passages(
         sql = "INSERT INTO revisions (passage_id, text, created_at, origin) VALUES (?, ?, ?, ?)"
         revision_ids.append(
             [
-                database.run(
-                    sql, passage_id, one.text, float(one.created_at or now), _dumped(one.origin)
-                )
+                database.run(sql, passage_id, one.text, one.created_at or now, _dumped(one.origin))
                 for one in passage.revisions
             ]
         )

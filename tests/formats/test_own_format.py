@@ -1,0 +1,161 @@
+import json
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from talewright.errors import FormatError
+from talewright.session.transfer import Destination
+from talewright.story.database import Database
+from talewright.story.entry import Entry
+from talewright.story.formats import native
+from talewright.story.formats.document import Document, Passage, Revision, Step
+from talewright.story.formats.storing import load_document, store_story
+from talewright.story.settings import StorySettings
+from tests.formats.files import png, read
+
+VERSION_1 = Path(__file__).parents[1] / "fixtures" / "story_v1.talewright.json"
+
+COUNTER = """
+    local state = require('talewright').state
+    return { inmod = function()
+      state.turns, state[7] = (state.turns or 0) + 1, '\\xff'
+      print(state.turns)
+    end }
+"""
+
+TEXTS = st.text(max_size=8)
+ORIGINS = st.none() | st.fixed_dictionaries({"seed": st.integers(0, 2**64), "model": TEXTS})
+REVISIONS = st.builds(Revision, TEXTS, st.floats(1, 2e9), ORIGINS)
+
+
+@st.composite
+def documents(draw):
+    def place(count):
+        return draw(st.sampled_from([None, *range(count)]))
+
+    document = Document(
+        draw(TEXTS),
+        draw(st.builds(StorySettings, memory=TEXTS, mode=st.sampled_from(["story", "chat"]))),
+        draft=draw(TEXTS),
+        folders=draw(st.lists(TEXTS, max_size=3)),
+        portraits=draw(st.dictionaries(st.text("aб/ ", min_size=1), st.just(png()), max_size=2)),
+    )
+    for count in range(draw(st.integers(0, 6))):
+        revisions = draw(st.lists(REVISIONS, min_size=1, max_size=3))
+        passage = Passage(place(count), draw(st.sampled_from(["writer", "model"])), revisions)
+        passage.shown, passage.origin = place(len(revisions)) or 0, draw(ORIGINS)
+        passage.name, passage.pinned = draw(TEXTS), draw(st.booleans())
+        if draw(st.booleans()):
+            document.script_data.append(json.dumps({"a.lua": {"state": draw(TEXTS)}}))
+        passage.script_data = len(document.script_data) - 1 if document.script_data else None
+        document.passages.append(passage)
+        document.head = place(count + 1) or 0
+        document.steps.append(Step("move", document.head, count))
+        document.steps.append(Step("edit", 0, passage.shown, count, draw(st.booleans())))
+    document.applied_steps = place(len(document.steps) + 1) or 0
+    keys = st.lists(TEXTS, max_size=2)
+    entries = st.builds(
+        Entry,
+        **dict.fromkeys(["keys", "secondary_keys", "blocking_keys"], keys),
+        **dict.fromkeys(["title", "content", "comment"], TEXTS),
+        **dict.fromkeys(["selective", "enabled", "whole_words"], st.booleans()),
+        folder=st.sampled_from([None, *range(len(document.folders))]),
+        probability=st.floats(0, 100),
+    )
+    document.entries = draw(st.lists(entries, max_size=3))
+    return document
+
+
+@pytest.fixture(scope="module")
+def database(tmp_path_factory):
+    with closing(Database(tmp_path_factory.mktemp("data") / "test.db")) as database:
+        database.run("PRAGMA synchronous = OFF")
+        yield database
+
+
+@settings(max_examples=50)
+@given(documents())
+def test_any_story_is_the_same_after_the_file_and_the_database(database, document):
+    reading = read(native.write(document), "Another title.json")
+    with database.transaction():
+        story = store_story(database, reading.document)
+    assert (load_document(database, story.id), reading.unused) == (document, [])
+    assert "".join(story.passages.texts) == document.text
+
+
+def test_a_played_story_goes_on_as_it_would_have(open_session):
+    writer = open_session(lua=[COUNTER])
+    session = writer.session
+    writer.set(max_length=2, n=2, memory="Winter.")
+    writer.submit("One.")
+    writer.submit("Two.")
+    session.mark(writer.path[1].id, "Here", pinned=True)
+    session.edit(writer.path[0].id, "Won.")
+    session.undo()
+    before, original = writer.texts, session.transfer.document(session.work.story.id)
+
+    file = native.write(original)
+    report = session.transfer.bring_in(lambda _: read(file), Destination())
+    assert (writer.texts, report.unused) == (before, [])
+    assert native.write(session.transfer.document(report.story)) == file
+    assert [len(passage.alternatives) for passage in writer.path] == [1, 2, 1, 2]
+    session.redo()
+    assert writer.texts[0] == "Won."
+    writer.submit("Three.")
+    [script] = session.scripts.reports.active
+    assert [line.text for line in script.journal.lines][-1] == "3"
+
+
+def test_a_file_of_version_1_comes_in_whole_and_enables_no_script(writer, bring_in, tmp_path):
+    report = bring_in(VERSION_1.read_bytes())
+    session, story = writer.session, writer.session.work.story
+    assert (report.title, report.unused) == ("海边", [])
+    assert writer.texts == ["The 灯塔 was dark.", " A gull cried."]
+    assert (story.draft, story.settings.memory, story.settings.botname) == (
+        "Then",
+        "Winter.",
+        "Eli",
+    )
+    assert [(mark.name, mark.pinned) for mark in story.passages.marks] == [("Gull", True)]
+    [entry] = story.lore.entries.values()
+    assert (entry.keys, entry.sticky, story.lore.folders[entry.folder]) == (["gull"], 9, "Birds")
+    assert session.transfer.portrait(story.id, "Eli") == png()
+    assert session.desk.script_data(session.work, 1)["game_master.lua"].state == {"health": 3}
+    assert list(session.scripts.reports.active) == []
+    assert list((tmp_path / "data" / "userscripts").iterdir()) == []
+    session.redo()
+    assert writer.texts[-1] == " On."
+    for _ in range(2):
+        session.undo()
+    assert writer.texts == ["The 灯塔 was dim.", " A gull cried."]
+
+
+def test_a_very_deep_story_needs_no_recursion(database):
+    document = read("On.\n" * 10_000).document
+    with database.transaction():
+        story = store_story(database, read(native.write(document)).document)
+    assert len(story.passages.path) == len(load_document(database, story.id).branch) == 10_000
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"version": 2}, "newer Talewright"),
+        ({"head": 9}, "The head is missing"),
+        ({"passages": [{"parent": 0, "revisions": [{"text": "a"}]}]}, "parent of passage 0"),
+        ({"passages": [{"revisions": []}]}, "revision of passage 0"),
+        ({"steps": [{"kind": "move", "before": 0, "after": 9}]}, "step 0"),
+        ({"entries": [{"folder": 5}]}, "folder of entry 0"),
+        ({"entries": [{"order": "high"}]}, "Entry 0 cannot be read. order"),
+        ({"script_data": ['{"a.lua": {"panel": 3}}']}, "state of scripts"),
+        ({"script_data": ['{"a.lua": {"state": {"[[1]]": 1}}}']}, "state of scripts"),
+    ],
+)
+def test_a_file_that_contradicts_itself_is_refused(writer, bring_in, change, cause):
+    before = writer.session.work
+    with pytest.raises(FormatError, match=cause):
+        bring_in(json.loads(VERSION_1.read_bytes()) | change)
+    assert writer.session.work is before
