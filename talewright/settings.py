@@ -2,49 +2,141 @@
 
 from typing import Literal
 
-from pydantic import Field
-
+from talewright.modeling.chat_formats import ChatFormat
+from talewright.modeling.constraint import Constraint
 from talewright.modeling.gen_state import MAX_SEQUENCES
-from talewright.modeling.samplers import SamplerSettings
+from talewright.modeling.logprobs import MAX_ALTERNATIVES
+from talewright.modeling.sampler_settings import FilledPhrase, SamplerSettings
 from talewright.story.settings import FormatSettings, StorySettings
-from talewright.validation import Phrase, Validated
+from talewright.validation import Phrase, Validated, setting
 
 GenMode = Literal["standard", "until_newline", "until_sentence_end", "forever", "until_eos"]
 
 MAX_TOKENS = 2**24
+MAX_BANNED_PHRASES = 5_000
 RANDOM_SEED = -1
 
 
 class ScriptLimits(Validated):
-    script_genmod_seconds: float = Field(5.0, ge=0.1, le=3600)
-    """For the hooks that run at every token."""
-    script_hook_seconds: float = Field(30.0, ge=0.1, le=3600)
-    script_memory_mb: int = Field(256, ge=16, le=65536)
-    script_ask_calls: int = Field(16, ge=0, le=1000)
-    script_ask_tokens: int = Field(2048, ge=0, le=2**20)
+    script_genmod_seconds: float = setting(
+        5.0,
+        "Seconds for a token",
+        "A script that takes longer over genmod or stop is stopped, and the turn goes on.",
+        ge=0.1,
+        le=3600,
+    )
+    script_hook_seconds: float = setting(
+        30.0, "Seconds for other work", "For loading, and for each other hook.", ge=0.1, le=3600
+    )
+    script_memory_mb: int = setting(256, "Memory in MB", "For each script.", ge=16, le=65536)
+    script_ask_calls: int = setting(
+        16, "Side questions", "How often it may ask the model something in a turn.", ge=0, le=1000
+    )
+    script_ask_tokens: int = setting(
+        2048, "Tokens for side questions", "For all the answers of one turn.", ge=0, le=2**20
+    )
 
 
-class Preferences(SamplerSettings, FormatSettings, ScriptLimits):
+class Bans(Validated):
+    """What the model must not write. These hold for a whole reply as they are at its start."""
+
+    banned_phrases: list[FilledPhrase] = setting(
+        [],
+        "Banned phrases",
+        "The model never writes these, in capitals or not, even inside a longer word.",
+        max_length=MAX_BANNED_PHRASES,
+    )
+    ban_eos_token: bool = setting(
+        False, "Ban the end token", "The model cannot end its text by itself, in any mode."
+    )
+    use_default_badwordsids: bool = setting(
+        True,
+        "Keep to prose",
+        "Bans square brackets, control tokens and, except in instruct mode, the end token.",
+    )
+
+
+class Preferences(SamplerSettings, Bans, FormatSettings, ScriptLimits):
     """The settings that all stories share."""
 
-    max_length: int = Field(200, ge=0, le=MAX_TOKENS)
-    max_context_length: int = Field(2048, ge=1, le=MAX_TOKENS)
-    n: int = Field(1, ge=1, le=MAX_SEQUENCES)
-    gen_mode: GenMode = "standard"
-    stop_sequence: list[Phrase] = Field([], max_length=256)
-    trim_stop: bool = True
-    sampler_seed: int = Field(RANDOM_SEED, ge=RANDOM_SEED, lt=2**64)
-    sampler_full_determinism: bool = False
-    use_default_badwordsids: bool = True
-    planner: Literal["stable", "classic"] = "stable"
-    read_ahead: bool = True
-    context_shift: bool = True
-    prompt_lookup: bool = False
-    speculative_tokens: int = Field(4, ge=1, le=16)
-    parallel_candidates: bool = True
-    dynamicscan: bool = True
-    nopromptgen: bool = False
-    nogenmod: bool = False
+    max_length: int = setting(
+        200,
+        "Output length",
+        "Tokens in a reply; a token is about three quarters of a word.",
+        ge=0,
+        le=MAX_TOKENS,
+    )
+    max_context_length: int = setting(
+        2048,
+        "Context length",
+        "Tokens that the model sees, reply included, up to its own limit.",
+        ge=1,
+        le=MAX_TOKENS,
+    )
+    n: int = setting(1, "Candidates", "Replies to choose from.", ge=1, le=MAX_SEQUENCES)
+    gen_mode: GenMode = setting("standard", "Write until", "Where a reply ends.")
+    stop_sequence: list[Phrase] = setting(
+        [], "Stop sequences", "A reply ends at the first of these that it has.", max_length=256
+    )
+    trim_stop: bool = setting(True, "Drop the stop sequence", "Leaves it out of the reply.")
+    constraint: Constraint | None = setting(
+        None,
+        "Constraint",
+        "Holds each reply to a JSON Schema, a GBNF grammar, a pattern or a list of choices.",
+    )
+    chat_format: ChatFormat = setting(
+        "auto", "Chat format", "How messages are put to the model in instruct mode."
+    )
+    logprobs: int | None = setting(
+        5,
+        "Alternatives for each token",
+        "How many are kept for the token view; with no number, probabilities are not kept at all.",
+        ge=0,
+        le=MAX_ALTERNATIVES,
+    )
+    sampler_seed: int = setting(
+        RANDOM_SEED,
+        "Seed",
+        "The same seed writes the same reply, and -1 takes a new one each time.",
+        ge=RANDOM_SEED,
+        lt=2**64,
+    )
+    sampler_full_determinism: bool = setting(
+        False,
+        "Exact repeats",
+        "Reads the whole context for each reply, since the cache's rounding can change a word.",
+    )
+    planner: Literal["stable", "classic"] = setting(
+        "stable",
+        "Planner",
+        "Stable puts an entry where it fired, so that little is read again; Classic, at the top.",
+    )
+    read_ahead: bool = setting(
+        True, "Read ahead", "The model reads while you type, so that its reply starts sooner."
+    )
+    context_shift: bool = setting(
+        True,
+        "Shift the context",
+        "When old text leaves the context, the rest is not read again, which is approximate.",
+    )
+    prompt_lookup: bool = setting(
+        False,
+        "Guess from the context",
+        "The model checks whole phrases that it has seen before, which pays where text repeats.",
+    )
+    speculative_tokens: int = setting(
+        4, "Tokens to guess", "The most at once, from the context or by a draft model.", ge=1, le=16
+    )
+    parallel_candidates: bool = setting(
+        True,
+        "Candidates side by side",
+        "Off, they are written one at a time, which is slower and takes less memory.",
+    )
+    dynamicscan: bool = setting(
+        True, "Scan while the model writes", "A key in the reply brings its entry in at once."
+    )
+    nopromptgen: bool = setting(False, "No reply to the opening", "The opening is only stored.")
+    nogenmod: bool = setting(False, "Skip genmod", "Scripts do not see or steer the scores.")
 
     @property
     def shifts_context(self) -> bool:

@@ -14,6 +14,11 @@ Phrase = Annotated[str, Field(max_length=MAX_PHRASE_CHARS)]
 RowId = Annotated[int, Field(ge=-(2**63), lt=2**63)]
 
 
+def setting(default: object, title: str, description: str, **limits: Any) -> Any:
+    """A field that the settings form and the docs show to writers."""
+    return Field(default, title=title, description=description, **limits)
+
+
 class Validated(BaseModel):
     """Immutable, strict about types, and blind to fields that it does not know."""
 

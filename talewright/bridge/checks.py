@@ -61,19 +61,20 @@ def as_shape(shape: type[Shape], value: object, what: str) -> Shape:
     if shape.model_config.get("extra") == "forbid" and (odd := value.keys() - names):
         raise ScriptError(f"{what} has no field {min(map(str, odd))!r}. It has {', '.join(names)}")
     try:
-        return shape.model_validate(_tidy(value))
+        return shape.model_validate(tidied(value))
     except ValidationError as error:
         raise ScriptError(f"{what}: {explain(error).removeprefix('body: ')}") from None
 
 
-def _tidy(value: Any) -> Any:
+def tidied(value: Any) -> Any:
+    """With valid text, and whole numbers as integers."""
     match value:
         case str():
             return valid_text(value)
         case float() if value.is_integer() and abs(value) < 2**63:
             return int(value)
         case list():
-            return list(map(_tidy, value))
+            return list(map(tidied, value))
         case dict():
-            return {_tidy(key): _tidy(item) for key, item in value.items()}
+            return {tidied(key): tidied(item) for key, item in value.items()}
     return value

@@ -64,6 +64,8 @@ function kobold.get_config_file(clear) end
 ---Writes last beyond the turn, and a sampler's applies from the current token on. A write to an
 ---unknown name or of the wrong type is ignored, a float is truncated for an integer, and a number
 ---out of range becomes the nearest in range. A name marked * also works with the prefix `set`.
+---Those from `min_p` on are Talewright's, and [Settings](settings.md) explains them. A table is read
+---as a copy, so change it and assign it back. From `dry_sequence_breakers` on, a wrong value is an error.
 ---@class kobold.Settings
 ---@field genamt integer The output length. Also `output` and `setoutput`. Not writable while tokens are generated.
 ---@field numseqs integer Candidates, 1 to 5. Also `numseq` and `setnumseq`. Not writable while tokens are generated.
@@ -95,6 +97,30 @@ function kobold.get_config_file(clear) end
 ---@field autosave boolean
 ---@field output_streaming boolean
 ---@field show_probs boolean
+---@field min_p number
+---@field presence_penalty number
+---@field frequency_penalty number
+---@field dry_multiplier number
+---@field dry_base number
+---@field dry_allowed_length integer
+---@field dry_penalty_last_n integer
+---@field xtc_probability number
+---@field xtc_threshold number
+---@field dynatemp_range number
+---@field dynatemp_exponent number
+---@field smoothing_factor number
+---@field mirostat integer 0, 1 or 2.
+---@field mirostat_tau number
+---@field mirostat_eta number
+---@field ban_eos_token boolean A reply keeps to it as it was after inmod.
+---@field dry_sequence_breakers string[]
+---@field logit_bias table<integer, number> By token id.
+---@field banned_token_ids integer[]
+---@field phrase_biases table[] Each has a `phrase`, a `score` and perhaps a `threshold`.
+---@field banned_phrases string[] A reply keeps to this and the next three as they were after inmod.
+---@field constraint? table Its `kind` and `source`. A schema may be a table, and is read back as JSON text.
+---@field chat_format string
+---@field logprobs? integer
 ---@field [string] any
 
 ---`story[n]` is chunk `n`, or nil. Chunk 0 is the opening, and the numbers may have gaps.

@@ -1,17 +1,20 @@
 """A model on this machine as a source of tokens: logits → genmod → bans, grammar → samplers."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from talewright.errors import ModelError
 from talewright.modeling.cache import ContextCache
+from talewright.modeling.drawing import Drawer
 from talewright.modeling.gen_state import FinishReason, GenState, SequenceState
-from talewright.modeling.model import DeviceRow, Logits
+from talewright.modeling.logprobs import shortlist
+from talewright.modeling.model import DEVICE_SAMPLERS, DeviceRow, Logits, Row
 from talewright.modeling.reader import Reader
 from talewright.modeling.remote import TokenSource
-from talewright.modeling.samplers import draw, narrow
 
 
 class DeviceLogits(NamedTuple):
@@ -24,59 +27,79 @@ class DeviceLogits(NamedTuple):
 LogitsHook = Callable[[GenState, Logits | DeviceLogits], None]
 
 
+class DeadEndError(ModelError):
+    """Rewinds have ruled out the last tokens that were allowed."""
+
+
 class Chooser(TokenSource):
     def __init__(self, state: GenState, cache: ContextCache, genmod: LogitsHook | None) -> None:
         self._state = state
         self._reader = Reader(state, cache)
+        self._drawer = Drawer(state)
         self._genmod = genmod
         self._banned = np.fromiter(state.banned, dtype=np.intp)
         self._for_genmod = np.zeros((state.sequence_count, state.tokenizer.size), np.float32)
+        # As genmod leaves them. The reader's stay the model's own, for after a rewind.
+        self._rows: dict[int, Row] = {}
 
     def prepare(self) -> bool:
         if not self._reader.catch_up():
             return False
+        self._rows = dict(self._reader.rows)
         if self._genmod:
-            on_device = any(isinstance(row, DeviceRow) for row in self._reader.rows.values())
+            on_device = any(isinstance(row, DeviceRow) for row in self._rows.values())
             unfetched = DeviceLogits(self._for_genmod.shape, self._gather)
             self._genmod(self._state, unfetched if on_device else self._gather())
         return True
 
     def next_token(self, sequence: SequenceState) -> int | None:
-        if (cursor := sequence.cursor) is None:
-            return self._sample(sequence)
-        cursor.move_to(sequence.tokens)
-        allowed = cursor.continuations()
-        # Any other token ends a bare number: the end token may be unlikely, banned or missing.
-        token = self._sample(sequence, None if cursor.may_end else allowed)
-        if allowed[token]:
-            return token
-        sequence.finish_reason = FinishReason.END_TOKEN
-        return None
+        row = self._row_for(sequence)
+        if cursor := sequence.cursor:
+            cursor.move_to(sequence.tokens)
+        token = self._sample(row, sequence, cursor.candidates() if cursor else None)
+        if cursor and not cursor.continuations()[token]:
+            sequence.finish_reason = FinishReason.END_TOKEN
+            return None
+        if (count := self._state.logprobs) is not None:
+            best = row.shortlist if isinstance(row, DeviceRow) else partial(shortlist, row)
+            record = best(token, count).record(token, count, self._state.tokenizer)
+            sequence.logprobs.append(record._replace(offset=len(sequence.text)))
+        return token
 
     def close(self) -> None:
         self._reader.hand_back()
 
     def _gather(self) -> Logits:
         """The rows in one array, from which they will be sampled."""
-        rows = self._reader.rows
         for index in (sequence.index for sequence in self._state.active):
-            self._for_genmod[index] = rows[index]
-            rows[index] = self._for_genmod[index]
+            self._for_genmod[index] = self._rows[index]
+            self._rows[index] = self._for_genmod[index]
         return self._for_genmod
 
-    def _sample(self, sequence: SequenceState, allowed: NDArray[np.bool] | None = None) -> int:
-        state, given = self._state, self._reader.rows[sequence.index]
-        history = sequence.context + sequence.tokens
-        lead = None if sequence.tokens else state.lead
+    def _row_for(self, sequence: SequenceState) -> Row:
+        """What the model thinks. The lead is part of the story, so that is taken as given."""
+        row, lead = self._rows[sequence.index], self._state.lead
+        if lead is None or sequence.tokens:
+            return row
+        given = np.asarray(row)
+        row = np.full_like(given, -np.inf)
+        row[lead.successors] = given[lead.successors]
+        return row
+
+    def _sample(self, given: Row, sequence: SequenceState, allowed: NDArray[np.bool] | None) -> int:
+        state = self._state
         rejected = sequence.rejected.get(tuple(sequence.tokens)) if sequence.rejected else None
-        if isinstance(given, DeviceRow) and allowed is None and not (lead or rejected):
+        is_plain = state.sampling.samplers_in_use <= DEVICE_SAMPLERS
+        if isinstance(given, DeviceRow) and is_plain and allowed is None and not rejected:
+            history = sequence.context + sequence.tokens
             return given.sample(history, state.sampling, state.banned, sequence.random.random())
 
         row = np.array(given) if allowed is None else np.where(allowed, given, -np.inf)
         row[self._banned] = -np.inf
-        if lead:
-            row, unmasked = np.full_like(row, -np.inf), row
-            row[lead.successors] = unmasked[lead.successors]
-        if rejected:
-            row[list(rejected)] = -np.inf
-        return draw(narrow(row, history, state.sampling), sequence.random)
+        if not rejected:
+            return self._drawer.draw(row, sequence)
+        row[list(rejected)] = -np.inf
+        try:
+            return self._drawer.draw(row, sequence)
+        except ModelError as error:
+            raise DeadEndError(str(error)) from error

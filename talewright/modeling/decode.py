@@ -5,11 +5,19 @@ from contextlib import closing
 from dataclasses import dataclass
 
 from talewright.modeling.cache import ContextCache
-from talewright.modeling.choosing import Chooser, LogitsHook
+from talewright.modeling.choosing import Chooser, DeadEndError, LogitsHook
 from talewright.modeling.gen_state import FinishReason, GenState, SequenceState
-from talewright.modeling.remote import RemoteModel
+from talewright.modeling.remote import RemoteModel, TokenSource
 from talewright.modeling.shifting import common_prefix_length
-from talewright.modeling.stoppers import GrammarStopper, Halt, Regenerate, Rewind, Stopper, decide
+from talewright.modeling.stoppers import (
+    GrammarStopper,
+    Halt,
+    Regenerate,
+    Rewind,
+    Stopper,
+    Verdict,
+    decide,
+)
 
 ContextBuilder = Callable[[SequenceState], list[int]]
 
@@ -52,13 +60,9 @@ def generate(
     with closing(source):
         while state.running and source.prepare():
             for sequence in state.active:
-                if (token := source.next_token(sequence)) is not None:
-                    sequence.append(token)
-                    _obey(stoppers, state, sequence, build_context)
-                text = sequence.text
-                if sequence.finish_reason is None:
-                    text = text[: len(text) - max(s.held_chars(text) for s in stoppers)]
-                yield from stream(sequence, text)
+                for verdict in _step(source, stoppers, state, sequence):
+                    _obey(verdict, state, sequence, build_context)
+                yield from stream(sequence, _final_text(sequence, stoppers))
             state.regeneration_requested = False
     state.finish_running(FinishReason.ABORT)
     for sequence in state.sequences:
@@ -71,20 +75,40 @@ def _set_context(state: GenState, sequence: SequenceState, build_context: Contex
         sequence.finish_reason = FinishReason.LENGTH
 
 
+def _step(
+    source: TokenSource, stoppers: Sequence[Stopper], state: GenState, sequence: SequenceState
+) -> list[Verdict]:
+    try:
+        token = source.next_token(sequence)
+    except DeadEndError:
+        if way_out := next(filter(None, (one.at_dead_end(sequence) for one in stoppers)), None):
+            return [way_out]
+        raise
+    if token is None:
+        return []
+    sequence.append(token)
+    sequence.drawn_tokens += 1
+    return decide(stoppers, state, sequence)
+
+
 def _obey(
-    stoppers: Sequence[Stopper],
-    state: GenState,
-    sequence: SequenceState,
-    build_context: ContextBuilder,
+    verdict: Verdict, state: GenState, sequence: SequenceState, build_context: ContextBuilder
 ) -> None:
-    for verdict in decide(stoppers, state, sequence):
-        match verdict:
-            case Halt(reason, kept_chars, stop_sequence):
-                sequence.finish_reason, sequence.stop_sequence = reason, stop_sequence
-                sequence.text = sequence.text[:kept_chars]
-            case Rewind(dropped):
-                kept = sequence.tokens[:-dropped]
-                sequence.rejected[tuple(kept)].add(sequence.tokens[len(kept)])
-                sequence.rewrite(kept)
-            case Regenerate():
-                _set_context(state, sequence, build_context)
+    match verdict:
+        case Halt(reason, kept_chars, stop_sequence):
+            sequence.finish_reason, sequence.stop_sequence = reason, stop_sequence
+            sequence.text = sequence.text[:kept_chars]
+        case Rewind(dropped_tokens, reason):
+            sequence.rewind(dropped_tokens)
+            sequence.finish_reason = reason
+        case Regenerate():
+            _set_context(state, sequence, build_context)
+
+
+def _final_text(sequence: SequenceState, stoppers: Sequence[Stopper]) -> str:
+    """What no stopper will take back."""
+    if sequence.finish_reason:
+        return sequence.text
+    # In this order, since a rewind can bring back the beginning of a stop sequence.
+    text = sequence.text[: min(one.settled_chars(sequence) for one in stoppers)]
+    return text[: len(text) - max(one.held_chars(text) for one in stoppers)]

@@ -1,16 +1,19 @@
 """Everything that one generation knows. It is made for that generation and dies with it."""
 
 import codecs
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import StrEnum
 from threading import Event
+from typing import NamedTuple
 
 import numpy as np
 
 from talewright.modeling.grammar import Cursor, Grammar
-from talewright.modeling.samplers import SamplerSettings
+from talewright.modeling.logprobs import TokenLogprobs
+from talewright.modeling.sampler_settings import SamplerSettings
 from talewright.modeling.seams import Lead
 from talewright.modeling.shifting import ShiftRule
 from talewright.modeling.tokenizer import Tokenizer
@@ -26,8 +29,16 @@ class FinishReason(StrEnum):
     LINE = "line"
     SENTENCE = "sentence"
     SCRIPT = "script"
+    BANNED = "banned"
     ABORT = "abort"
     ERROR = "error"
+
+
+class Boundary(NamedTuple):
+    """A place between two tokens that is between two characters as well."""
+
+    tokens: int
+    chars: int
 
 
 class SequenceState:
@@ -42,6 +53,9 @@ class SequenceState:
         """How much of the first token is in the story already."""
         self.text = ""
         """Whole characters only. The bytes of an unfinished one wait in the decoder."""
+        self.boundaries = [Boundary(0, 0)]
+        self.logprobs: list[TokenLogprobs] = []
+        """One for each token, if they are asked for and the model has logits."""
         self.checked_chars = 0
         """How much of `text` the stoppers have seen."""
         self.streamed = ""
@@ -49,6 +63,10 @@ class SequenceState:
         self.lore_seen: set[int] = set()
         self.rejected: defaultdict[tuple[int, ...], set[int]] = defaultdict(set)
         """Tokens that a rewind ruled out, by the tokens before them."""
+        self.drawn_tokens = 0
+        """Those that rewinds took back among them."""
+        self.rewinds: dict[int, int] = {}
+        """How many tokens each one left, by how many had been drawn."""
         self.cursor: Cursor | None = None
         """Its place in the grammar, if there is one."""
         self.finish_reason: FinishReason | None = None
@@ -56,18 +74,52 @@ class SequenceState:
         self._tokenizer = tokenizer
         self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
 
+    @property
+    def streamed_logprobs(self) -> list[TokenLogprobs]:
+        """Those of the tokens whose text listeners have."""
+        chars = len(self.streamed)
+        chars = chars if self.finish_reason else self.boundary_before(chars).chars
+        return self.logprobs[: bisect_left(self.logprobs, chars, key=lambda one: one.offset)]
+
+    def boundary_before(self, offset: int) -> Boundary:
+        """The last that has no more of the text before it than this."""
+        return self.boundaries[bisect_right(self.boundaries, offset, key=lambda b: b.chars) - 1]
+
     def append(self, token: int) -> None:
         self.tokens.append(token)
         if token not in self._tokenizer.control_tokens:
             in_story = self.lead_bytes if len(self.tokens) == 1 else 0
             self.text += self._decoder.decode(self._tokenizer.token_bytes(token)[in_story:])
+        if not self._decoder.getstate()[0]:
+            self.boundaries.append(Boundary(len(self.tokens), len(self.text)))
+
+    def rewind(self, dropped_tokens: int) -> None:
+        """The first of the dropped tokens will not be drawn in its place again."""
+        kept = self.tokens[:-dropped_tokens]
+        self.rejected[tuple(kept)].add(self.tokens[len(kept)])
+        self.rewinds[self.drawn_tokens] = len(kept)
+        del self.logprobs[len(kept) :]
+        for token in kept[self._go_back(len(kept)) :]:
+            self.append(token)
 
     def rewrite(self, tokens: Iterable[int]) -> None:
         """Replace every token so far. The stoppers will look at the whole text again."""
-        self.tokens, self.text, self.checked_chars = [], "", 0
-        self._decoder.reset()
-        for token in tokens:
+        self._go_back(0)
+        for place, token in enumerate(tokens):
+            if place < len(self.logprobs):
+                record = self.logprobs[place].instead(token, self._tokenizer)
+                self.logprobs[place] = record._replace(offset=len(self.text))
             self.append(token)
+
+    def _go_back(self, most_tokens: int) -> int:
+        """To a boundary. Returns how many tokens are left."""
+        while self.boundaries[-1].tokens > most_tokens:
+            self.boundaries.pop()
+        tokens, chars = self.boundaries[-1]
+        self.tokens, self.text = self.tokens[:tokens], self.text[:chars]
+        self.checked_chars = min(self.checked_chars, chars)
+        self._decoder.reset()
+        return tokens
 
 
 @dataclass
@@ -90,6 +142,8 @@ class GenState:
     most_guesses: int = 0
     """In one step of speculation, which takes a draft model or `looks_up`."""
     looks_up: bool = False
+    logprobs: int | None = None
+    """How many of the likeliest tokens to note at each step. None notes nothing."""
 
     sequences: list[SequenceState] = field(init=False)
     evaluated_tokens: int = field(default=0, init=False)

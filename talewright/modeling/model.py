@@ -11,13 +11,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from talewright.errors import ModelError
-from talewright.modeling.samplers import SamplerSettings
+from talewright.modeling.logprobs import Shortlist
+from talewright.modeling.sampler_settings import SamplerSettings
 from talewright.modeling.tokenizer import Tokenizer
 
 Logits = NDArray[np.float32]
 State = TypeVar("State")
 
 NARROW_MAX_SHIFTS = 16
+DEVICE_SAMPLERS = {"temperature", "top_k", "top_a", "top_p", "min_p", "tfs", "typical", "rep_pen"}
 
 
 @dataclass(eq=False)
@@ -45,7 +47,14 @@ class DeviceRow(ABC):
     def sample(
         self, history: list[int], settings: SamplerSettings, banned: frozenset[int], chance: float
     ) -> int:
-        """The token that the host's samplers would draw, given a `chance` from 0 to 1."""
+        """The token that the host's samplers would draw, given a `chance` from 0 to 1.
+
+        Only for settings that use no sampler beyond `DEVICE_SAMPLERS`.
+        """
+
+    @abstractmethod
+    def shortlist(self, token: int, count: int) -> Shortlist:
+        """Enough for the logprobs of `token` and the `count` likeliest, without the whole row."""
 
 
 Row = Logits | DeviceRow

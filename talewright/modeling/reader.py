@@ -19,6 +19,8 @@ class Reader:
         self._slots: dict[int, Slot[Any]] = {}
         # The context as it was before any regeneration, which is what a retry will want.
         self._opening: Reading | None = None
+        # By sequence: the tokens that its row follows.
+        self._read_tokens: dict[int, list[int]] = {}
         # By sequence: the logits after each of the guesses with which its slot ends.
         self._foreseen: dict[int, deque[Row]] = {}
 
@@ -29,6 +31,12 @@ class Reader:
         active = self._state.active
         for sequence in active:
             index, wanted = sequence.index, sequence.context + sequence.tokens
+            earlier, self._read_tokens[index] = self._read_tokens.get(index), wanted
+            if wanted == earlier:
+                # A rewind took back one token, so the row still holds.
+                if self._state.abort.is_set():
+                    return False
+                continue
             if self._was_guessed(index, wanted):
                 continue
             if index in self._slots and self._slots[index].tokens == wanted[:-1]:

@@ -33,6 +33,9 @@ class RemoteModel(InferenceModel[None]):
     has_logits = False
     piece_tokens = 0
 
+    ignored_samplers: Sequence[str]
+    """Those that its server lacks, by the settings that switch them on."""
+
     @abstractmethod
     def source_for(self, state: GenState) -> TokenSource: ...
 

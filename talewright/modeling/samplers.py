@@ -3,23 +3,26 @@
 Each step narrows or rescales the candidates. None sorts more of them than its cut depends on.
 """
 
-from collections.abc import Sequence
+import math
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from enum import IntEnum
 from functools import cache, cached_property
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import Field, field_validator
 
 from talewright.errors import ModelError
-from talewright.validation import Validated
+from talewright.modeling.sampler_settings import Sampler, SamplerSettings
 
 Floats = NDArray[np.float32]
 
 # As good as infinite, with room left for the coldest temperature to multiply it.
 MAX_LOGIT = 1e20
+# Beyond what the coldest temperature makes of a model's logits, and short of what the hottest
+# makes of a ban.
+_SURPRISE_OF_A_BAN = 1e15
+MIROSTAT_ESTIMATED_TOKENS = 100
 _NO_TOKEN = (
     "No token is allowed here: scripts and bans have ruled out every one. "
     "Switch off a script or a ban, and try again."
@@ -33,43 +36,6 @@ _NO_NUMBERS = (
 def no_token_error(row: Floats) -> ModelError:
     """For a row with nothing to draw. A model that fails gives NaN for all but what is banned."""
     return ModelError(_NO_NUMBERS if np.isnan(row).mean() > 0.5 else _NO_TOKEN)
-
-
-class Sampler(IntEnum):
-    """The ids of `sampler_order`."""
-
-    TOP_K = 0
-    TOP_A = 1
-    TOP_P = 2
-    TAIL_FREE = 3
-    TYPICAL = 4
-    TEMPERATURE = 5
-    REPETITION_PENALTY = 6
-
-
-class SamplerSettings(Validated):
-    temperature: float = Field(0.5, ge=0, le=100)
-    top_k: int = Field(0, ge=0)
-    top_a: float = Field(0.0, ge=0)
-    top_p: float = Field(0.9, ge=0, le=1)
-    min_p: float = Field(0.0, ge=0, le=1)
-    tfs: float = Field(1.0, ge=0, le=1)
-    typical: float = Field(1.0, ge=0, le=1)
-    rep_pen: float = Field(1.1, ge=1, le=100)
-    rep_pen_range: int = Field(2048, ge=0, le=2**31)
-    rep_pen_slope: float = Field(1.0, ge=0, le=100)
-    use_alt_rep_pen: bool = False
-    sampler_order: list[int] = [6, 0, 1, 2, 3, 4, 5]
-
-    @field_validator("sampler_order")
-    @classmethod
-    def _complete_order(cls, order: list[int]) -> list[int]:
-        # Presets from before the penalty could be moved list only the other six.
-        if len(order) == len(Sampler) - 1:
-            order = [Sampler.REPETITION_PENALTY.value, *order]
-        if sorted(order) != list(Sampler):
-            raise ValueError("Should list each of the sampler ids 0 to 6 once")
-        return order
 
 
 @cache
@@ -110,6 +76,10 @@ class Candidates:
 
     def only(self, kept: NDArray[Any]) -> Self:
         return type(self)(self.ids[kept], self.logits[kept], self.vocabulary_size)
+
+    def possible(self) -> Self:
+        """Without the banned ones, for a step that counts candidates or favours unlikely ones."""
+        return self.only(self.surprise < _SURPRISE_OF_A_BAN)
 
 
 def top_k(candidates: Candidates, k: int) -> Candidates:
@@ -192,6 +162,81 @@ def temperature(candidates: Candidates, value: float) -> Candidates:
     return replace(candidates, logits=candidates.logits / max(value, 1e-9))
 
 
+def dynamic_temperature(candidates: Candidates, settings: SamplerSettings) -> float:
+    """From the low end of the range where one token is certain, to the high end where all tie."""
+    middle, reach = settings.temperature, settings.dynatemp_range
+    if reach == 0 or (candidates := candidates.possible()).ids.size == 1:
+        return middle
+    probabilities = candidates.probabilities
+    entropy = float((probabilities * candidates.surprise).sum()) - math.log(probabilities.max())
+    evenness = min(1, entropy / math.log(probabilities.size))
+    low, high = max(0, middle - reach), middle + reach
+    return low + (high - low) * math.pow(evenness, settings.dynatemp_exponent)
+
+
+def smooth(candidates: Candidates, factor: float) -> Candidates:
+    """Put the logits on a parabola that peaks at the best."""
+    if factor == 0:
+        return candidates
+    candidates = candidates.possible()
+    return replace(candidates, logits=candidates.logits.max() - factor * candidates.surprise**2)
+
+
+def xtc(candidates: Candidates, threshold: float) -> Candidates:
+    """Exclude the top choices: of the tokens that reach `threshold`, keep only the least likely."""
+    probabilities = candidates.probabilities
+    good = np.flatnonzero((probabilities >= threshold) & (probabilities > 0))
+    if good.size < 2:
+        return candidates
+    kept = np.ones(probabilities.size, np.bool)
+    kept[np.delete(good, probabilities[good].argmin())] = False
+    return candidates.only(kept)
+
+
+def mirostat_1(candidates: Candidates, most_bits: float) -> Candidates:
+    """Fit Zipf's law to the best tokens, and keep as many as it says for that much surprise."""
+    candidates = candidates.possible()
+    head = np.sort(top_k(candidates, MIROSTAT_ESTIMATED_TOKENS).surprise)
+    steps = np.diff(np.log(np.arange(1, head.size + 1)))
+    if (fall := float(steps @ np.diff(head))) == 0:
+        return candidates
+    exponent, log_size = fall / float(steps @ steps), math.log(candidates.vocabulary_size)
+    excess = exponent - 1
+    scale = excess / -math.expm1(-excess * log_size) if excess else 1 / log_size
+    log_k = (math.log(scale) + most_bits * math.log(2)) / exponent
+    return top_k(candidates, max(1, int(math.exp(min(log_k, log_size + 1)))))
+
+
+def mirostat_2(candidates: Candidates, most_bits: float) -> Candidates:
+    """Drop what would surprise by more than that."""
+    least_nats = -math.log(candidates.probabilities.max())
+    return candidates.only(candidates.surprise <= max(0, most_bits * math.log(2) - least_nats))
+
+
+def biased(candidates: Candidates, scores: Mapping[int, float]) -> Candidates:
+    """A favoured token that is out of the running comes back, with its score for a logit."""
+    if not scores:
+        return candidates
+    tokens = np.array(sorted(scores))
+    amounts = np.array([scores[token] for token in tokens.tolist()], np.float32)
+    places, present = _places_of(tokens, candidates)
+    logits = candidates.logits.copy()
+    logits[places] += amounts[present]
+    back = ~present & (amounts > 0)
+    gaps = candidates.ids.searchsorted(tokens[back])
+    ids = np.insert(candidates.ids, gaps, tokens[back])
+    return replace(candidates, ids=ids, logits=np.insert(logits, gaps, amounts[back]))
+
+
+def _places_of(
+    tokens: NDArray[np.intp], candidates: Candidates
+) -> tuple[NDArray[np.intp], NDArray[np.bool]]:
+    """Where those of `tokens` are that are in the running, and a mask of which they are."""
+    places = candidates.ids.searchsorted(tokens).clip(max=candidates.ids.size - 1)
+    present = candidates.ids[places] == tokens
+    return places[present], present
+
+
 def penalties_for(
     history: Sequence[int], settings: SamplerSettings
 ) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
@@ -212,10 +257,8 @@ def repetition_penalty(
     if settings.rep_pen == 1:
         return candidates
     tokens, penalties = penalties_for(history, settings)
-    places = candidates.ids.searchsorted(tokens).clip(max=candidates.ids.size - 1)
-    present = candidates.ids[places] == tokens
-    places, penalties = places[present], penalties[present]
-    logits = candidates.logits.copy()
+    places, present = _places_of(tokens, candidates)
+    penalties, logits = penalties[present], candidates.logits.copy()
     if settings.use_alt_rep_pen:
         logits[places] -= np.log(penalties)
     else:
@@ -223,12 +266,18 @@ def repetition_penalty(
     return replace(candidates, logits=logits)
 
 
-def narrow(row: Floats, history: Sequence[int], settings: SamplerSettings) -> Candidates:
-    """The distribution that the next token is drawn from."""
+def narrow(
+    row: Floats, history: Sequence[int], settings: SamplerSettings, mirostat_drift: float = 0
+) -> Candidates:
+    """What the samplers leave. `mirostat_drift` is how far its limit has moved, in bits."""
     candidates = Candidates.of(row)
     if settings.temperature == 0:
         candidates = repetition_penalty(candidates, history, settings)
         return candidates.only(candidates.logits.argmax(0, keepdims=True))
+    if settings.mirostat:
+        candidates = _heat(repetition_penalty(candidates, history, settings), settings)
+        cut = mirostat_1 if settings.mirostat == 1 else mirostat_2
+        return cut(candidates, 2 * settings.mirostat_tau + mirostat_drift)
     for sampler in settings.sampler_order:
         match sampler:
             case Sampler.TOP_K:
@@ -243,10 +292,15 @@ def narrow(row: Floats, history: Sequence[int], settings: SamplerSettings) -> Ca
             case Sampler.TYPICAL:
                 candidates = typical(candidates, settings.typical)
             case Sampler.TEMPERATURE:
-                candidates = temperature(candidates, settings.temperature)
+                candidates = _heat(candidates, settings)
             case Sampler.REPETITION_PENALTY:
                 candidates = repetition_penalty(candidates, history, settings)
     return candidates
+
+
+def _heat(candidates: Candidates, settings: SamplerSettings) -> Candidates:
+    heated = temperature(candidates, dynamic_temperature(candidates, settings))
+    return smooth(heated, settings.smoothing_factor)
 
 
 def draw(candidates: Candidates, random: np.random.Generator) -> int:

@@ -26,6 +26,8 @@ class Rewind:
     """Drop the last tokens, and sample anything but the first of them in its place."""
 
     tokens: int
+    reason: FinishReason | None = None
+    """If given, the sequence ends there instead."""
 
 
 Verdict = Halt | Regenerate | Rewind | None
@@ -39,6 +41,14 @@ class Stopper(ABC):
     def held_chars(self, text: str) -> int:
         """How much of the end of `text` a later verdict might cut, and must not be streamed."""
         return 0
+
+    def settled_chars(self, sequence: SequenceState) -> int:
+        """How much of the text it will not rewind into. The rest must not be streamed."""
+        return len(sequence.text)
+
+    def at_dead_end(self, sequence: SequenceState) -> Verdict:
+        """Asked when rewinds have ruled out every token that could come next."""
+        return None
 
 
 class CoreStopper(Stopper):
@@ -67,6 +77,22 @@ class GrammarStopper(Stopper):
 
 
 @dataclass(frozen=True)
+class IfValid(Stopper):
+    """Lets another stopper end a constrained reply, but only where what is left of it fits."""
+
+    stopper: Stopper
+
+    def check(self, state: GenState, sequence: SequenceState) -> Verdict:
+        verdict = self.stopper.check(state, sequence)
+        if isinstance(verdict, Halt) and state.grammar:
+            return verdict if state.grammar.accepts(sequence.text[: verdict.kept_chars]) else None
+        return verdict
+
+    def held_chars(self, text: str) -> int:
+        return self.stopper.held_chars(text)
+
+
+@dataclass(frozen=True)
 class WorldInfoStopper(Stopper):
     """Brings an entry into the context when the model writes its key."""
 
@@ -87,10 +113,11 @@ class StopSequenceStopper(Stopper):
         self._trim = trim
 
     def check(self, state: GenState, sequence: SequenceState) -> Verdict:
+        text, first_new = sequence.text, sequence.checked_chars + 1
         found = [
             (start + len(stop), start, stop)
             for stop in self._stops
-            if (start := sequence.text.find(stop, max(0, sequence.checked_chars - len(stop)))) >= 0
+            if (start := text.find(stop, max(0, first_new - len(stop)))) >= 0
         ]
         if found:
             # The first to be completed wins, so that the split into tokens makes no difference.

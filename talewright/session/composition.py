@@ -8,28 +8,36 @@ from threading import Event
 from talewright.bridge.frame import PER_TOKEN_HOOKS
 from talewright.bridge.hooks import Hooks
 from talewright.errors import TalewrightError
+from talewright.modeling.bans import PhraseBan
 from talewright.modeling.cache import ContextCache
+from talewright.modeling.chat import Chat
 from talewright.modeling.decode import TextEvent, generate, stream
 from talewright.modeling.gen_state import FinishReason, GenState, SequenceState
+from talewright.modeling.grammar import Grammar
+from talewright.modeling.remote import RemoteModel
 from talewright.modeling.shifting import common_prefix_length
 from talewright.modeling.stoppers import (
     ChatStopper,
     CoreStopper,
+    IfValid,
     SentenceStopper,
     SingleLineStopper,
     Stopper,
     StopSequenceStopper,
     WorldInfoStopper,
 )
-from talewright.modeling.tokenizer import PLAIN_USER_HEADING, Tokenizer
+from talewright.modeling.tokenizer import Tokenizer
 from talewright.session.contexts import BuildContext, Context
 from talewright.session.engine import expected
 from talewright.session.events import Output, Result
+from talewright.session.tokens import pieces_of
 from talewright.settings import RANDOM_SEED, Settings
 from talewright.story.activation import LoreWatch
 from talewright.story.formatting import last_text
 from talewright.story.generations import Candidate, Generation
 from talewright.story.plan import Plan
+
+_ALL_BANNED = "A reply ended early: every way in which the model would go on is a banned phrase."
 
 
 class Composition:
@@ -75,6 +83,7 @@ class Composition:
             in_turn=not (settings.parallel_candidates or any(map(hooks.defines, PER_TOKEN_HOOKS))),
             most_guesses=settings.most_guesses,
             looks_up=settings.prompt_lookup,
+            logprobs=settings.logprobs,
         )
 
     def run(self, format_output: Callable[[str, FinishReason | None], str]) -> Iterator[TextEvent]:
@@ -86,7 +95,15 @@ class Composition:
         for sequence, text in zip(
             self.state.sequences, self._hooks.outmod(self.state.sequences), strict=True
         ):
-            sequence.text = format_output(text, sequence.finish_reason)
+            if sequence.finish_reason is FinishReason.BANNED:
+                self._warnings.append(_ALL_BANNED)
+            # Formatting is for prose, and would spoil what a constraint has made.
+            if (grammar := self.state.grammar) is None:
+                sequence.text = format_output(text, sequence.finish_reason)
+            elif text == sequence.text or grammar.accepts(text):
+                sequence.text = text
+            else:
+                self._warnings.append("A script's change did not fit the constraint: it is undone.")
             yield from stream(sequence, sequence.text)
 
     def result(self) -> Result:
@@ -111,7 +128,8 @@ class Composition:
     def generation(self) -> Generation:
         """The record of it, once it is over."""
         for candidate, sequence in zip(self._candidates, self.state.sequences, strict=True):
-            candidate.tokens = sequence.tokens
+            candidate.tokens, candidate.rewinds = sequence.tokens, sequence.rewinds
+            candidate.pieces = pieces_of(sequence, self.state)
         lead_token = self.state.lead.token if self.state.lead else None
         model = self._cache.model.name
         return Generation(model=model, lead_token=lead_token, candidates=self._candidates)
@@ -119,33 +137,69 @@ class Composition:
     def _generate(self) -> Iterator[TextEvent]:
         steered = self._hooks.defines("genmod") and not self._settings.nogenmod
         genmod = self._hooks.genmod if steered else None
-        if steered and not self._cache.model.has_logits:
-            self._warnings.append("No script's genmod ran: the model's server gives no logits.")
+        if isinstance(model := self._cache.model, RemoteModel):
+            self._warn_of_what_is_lost(model, steered)
         try:
+            self.state.grammar = grammar_of(self.state.tokenizer, self._settings)
             self.state.lead = self._context(frozenset()).lead
             stoppers = list(self._stoppers())
             yield from generate(self.state, self._cache, self._build_context, stoppers, genmod)
+            if self.state.max_tokens == 0 and self._scene.occasion.is_request:
+                self._read_prompt()
         except Exception as error:
             self.error = expected(error)
             self.state.finish_running(FinishReason.ERROR)
 
+    def _warn_of_what_is_lost(self, model: RemoteModel, is_steered: bool) -> None:
+        if is_steered:
+            self._warnings.append("No script's genmod ran: the model's server gives no logits.")
+        # Of the defaults, the model's description has told.
+        lost = [
+            name
+            for name in model.ignored_samplers
+            if name in self._settings.samplers_in_use
+            and getattr(self._settings, name) != Settings.model_fields[name].default
+        ]
+        if self._settings.logprobs is not None and self._scene.occasion.is_request:
+            lost.append("logprobs")
+        if lost:
+            self._warnings.append(f"With the model's server, these do nothing: {', '.join(lost)}.")
+
+    def _read_prompt(self) -> None:
+        """So that the request which follows it starts at once."""
+        state, cache = self.state, self._cache
+        if cache.model.can_resume:
+            reading = cache.read(state.sequences[0].context, state.abort, (), state.may_shift)
+            state.evaluated_tokens = reading.evaluated_tokens
+            cache.keep([reading.slot])
+
     def _stoppers(self) -> Iterator[Stopper]:
-        settings = self._settings
+        settings, is_constrained = self._settings, self.state.grammar is not None
+        if settings.banned_phrases:
+            yield PhraseBan(settings.banned_phrases)
         if settings.stop_sequence:
-            yield StopSequenceStopper(settings.stop_sequence, trim=settings.trim_stop)
+            stop = StopSequenceStopper(settings.stop_sequence, trim=settings.trim_stop)
+            yield IfValid(stop) if is_constrained else stop
+        if not is_constrained:
+            yield from self._prose_stoppers()
+        yield from self._hooks.stoppers()
+        # A server would begin its grammar anew in the middle of the reply.
+        if self._cache.model.has_logits or not is_constrained:
+            yield WorldInfoStopper(self._fired_lore)
+        yield CoreStopper()
+
+    def _prose_stoppers(self) -> Iterator[Stopper]:
+        settings = self._settings
         if settings.mode == "chat":
             yield ChatStopper(f"{settings.chatname}:", after_space=True)
         if settings.mode == "adventure":
             yield ChatStopper(">", after_space=False)
         if settings.mode == "instruct":
-            yield ChatStopper(PLAIN_USER_HEADING, after_space=True)
+            yield from Chat(self.state.tokenizer, settings.chat_format).stoppers()
         if settings.singleline or settings.gen_mode == "until_newline":
             yield SingleLineStopper(keep_break=not settings.singleline)
         if settings.gen_mode == "until_sentence_end":
             yield SentenceStopper()
-        yield from self._hooks.stoppers()
-        yield WorldInfoStopper(self._fired_lore)
-        yield CoreStopper()
 
     def _fired_lore(self, text: str, new_from: int) -> Set[int]:
         scene = self._scene
@@ -165,7 +219,7 @@ class Composition:
         candidate.plan, self.state.may_shift = context.plan, context.may_shift
         if context.tokens != sequence.context:
             kept = common_prefix_length(sequence.context, context.tokens)
-            candidate.contexts.append((len(sequence.tokens), kept, context.tokens[kept:]))
+            candidate.contexts.append((sequence.drawn_tokens, kept, context.tokens[kept:]))
         return context.tokens
 
     def _context(self, written_lore: Set[int]) -> Context:
@@ -174,15 +228,24 @@ class Composition:
         if key not in self._built:
             if len(self._built) > self._settings.n:
                 self._built.clear()
-            self._built[key] = self._build(written_lore)
+            context = self._build(written_lore)
+            if context.lead and self.state.grammar:
+                # A grammar begins with the reply, and knows nothing of the word before it.
+                context = context._replace(tokens=[*context.tokens, context.lead.token], lead=None)
+            self._built[key] = context
         return self._built[key]
 
 
+def grammar_of(tokenizer: Tokenizer, settings: Settings) -> Grammar | None:
+    return Grammar.compile(settings.constraint, tokenizer) if settings.constraint else None
+
+
 def banned_tokens(tokenizer: Tokenizer, settings: Settings) -> frozenset[int]:
+    is_instruct = settings.mode == "instruct"
+    end_ids = Chat(tokenizer, settings.chat_format).end_ids if is_instruct else tokenizer.end_ids
     banned: frozenset[int] = frozenset()
-    if settings.use_default_badwordsids:
-        banned = tokenizer.bracket_ids | tokenizer.end_ids | set(tokenizer.control_tokens)
-    if settings.gen_mode == "forever":
-        return banned | tokenizer.end_ids
-    may_end = settings.gen_mode == "until_eos" or settings.mode == "instruct"
-    return banned - tokenizer.end_ids if may_end else banned
+    if settings.use_default_badwordsids and not settings.constraint:
+        banned = tokenizer.bracket_ids | end_ids | set(tokenizer.control_tokens)
+    if settings.ban_eos_token or settings.gen_mode == "forever":
+        return banned | end_ids
+    return banned - end_ids if is_instruct or settings.gen_mode == "until_eos" else banned

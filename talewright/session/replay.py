@@ -2,16 +2,15 @@
 
 from dataclasses import dataclass
 from threading import Event
-from typing import Any
 
 from talewright.errors import ConflictError, NotFoundError
 from talewright.modeling.cache import ContextCache
 from talewright.modeling.decode import generate
 from talewright.modeling.gen_state import FinishReason, GenState, SequenceState
 from talewright.modeling.seams import lead_of
-from talewright.modeling.stoppers import Halt, Regenerate, Stopper, Verdict
+from talewright.modeling.stoppers import Halt, Regenerate, Rewind, Stopper, Verdict
 from talewright.session.authorship import difference
-from talewright.session.composition import banned_tokens
+from talewright.session.composition import banned_tokens, grammar_of
 from talewright.session.desk import Desk
 from talewright.session.loader import LoadedModel
 from talewright.settings import MAX_TOKENS, Settings
@@ -39,19 +38,6 @@ def find_record(desk: Desk, passage_id: int, revision: int | None) -> Record:
     raise NotFoundError(f"There is no record of a model writing passage {passage_id}.")
 
 
-def describe(record: Record) -> dict[str, Any]:
-    candidate = record.candidate
-    return {
-        **record.origin,
-        "prompt_tokens": len(candidate.context_at(len(candidate.tokens))),
-        "spans": [
-            {**span._asdict(), "place": span.place and span.place._asdict()}
-            for span in candidate.plan.spans
-        ],
-        "omissions": [omission._asdict() for omission in candidate.plan.omissions],
-    }
-
-
 def replay(record: Record, loaded: LoadedModel, abort: Event) -> Replay:
     """From the recorded contexts, whatever has become of the story. No script runs."""
     (generation, origin), tokenizer = record, loaded.model.tokenizer
@@ -73,6 +59,7 @@ def replay(record: Record, loaded: LoadedModel, abort: Event) -> Replay:
         sequence_count=len(candidates),
         banned=banned_tokens(tokenizer, settings),
         abort=abort,
+        grammar=grammar_of(tokenizer, settings),
         in_turn=not settings.parallel_candidates if in_turn is None else in_turn,
         lead=None if generation.lead_token is None else lead_of(generation.lead_token, tokenizer),
     )
@@ -80,9 +67,10 @@ def replay(record: Record, loaded: LoadedModel, abort: Event) -> Replay:
     cache = ContextCache(loaded.model) if exact else loaded.request_cache
 
     def context(sequence: SequenceState) -> list[int]:
-        return candidates[sequence.index].context_at(len(sequence.tokens))
+        return candidates[sequence.index].context_at(sequence.drawn_tokens)
 
-    for _ in generate(state, cache, context, [_AsRecorded(generation)]):
+    stoppers = [_AsRecorded(generation), _RecordedContexts(generation)]
+    for _ in generate(state, cache, context, stoppers):
         pass
     replayed = state.sequences[origin["sequence"]]
     return Replay(replayed.text, replayed.tokens == record.candidate.tokens)
@@ -90,10 +78,22 @@ def replay(record: Record, loaded: LoadedModel, abort: Event) -> Replay:
 
 @dataclass(frozen=True)
 class _AsRecorded(Stopper):
+    """Goes back and ends where the first writing did."""
+
     generation: Generation
 
     def check(self, state: GenState, sequence: SequenceState) -> Verdict:
-        candidate, written = self.generation.candidates[sequence.index], len(sequence.tokens)
-        if written >= len(candidate.tokens) or state.abort.is_set():
-            return Halt(FinishReason.LENGTH)
-        return Regenerate() if any(after == written for after, _, _ in candidate.contexts) else None
+        candidate, drawn = self.generation.candidates[sequence.index], sequence.drawn_tokens
+        is_over = drawn >= candidate.drawn_tokens or state.abort.is_set()
+        if (kept := candidate.rewinds.get(drawn)) is not None:
+            return Rewind(len(sequence.tokens) - kept, FinishReason.LENGTH if is_over else None)
+        return Halt(FinishReason.LENGTH) if is_over else None
+
+
+@dataclass(frozen=True)
+class _RecordedContexts(Stopper):
+    generation: Generation
+
+    def check(self, state: GenState, sequence: SequenceState) -> Verdict:
+        changes = self.generation.candidates[sequence.index].contexts
+        return Regenerate() if any(at == sequence.drawn_tokens for at, _, _ in changes) else None

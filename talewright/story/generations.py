@@ -1,6 +1,7 @@
 """What the model read and wrote for a reply: enough to show it, replay it, and plan on from it."""
 
 import json
+import math
 import zlib
 from collections.abc import Mapping, Sequence
 from itertools import chain, takewhile
@@ -19,24 +20,47 @@ Origin = Mapping[str, object]
 Table = Literal["passages", "revisions"]
 
 
+class Piece(NamedTuple):
+    """A token of a reply, or those that share a character. As text, so that it needs no model."""
+
+    text: str
+    logprob: float
+    alternatives: dict[str, float]
+
+
 class Candidate(BaseModel):
     """The named tuples of a plan are stored as arrays, so their fields can only be added to."""
 
     plan: Plan
     """The last, if lore or a script had the context built again."""
     contexts: list[tuple[int, int, list[int]]]
-    """Each time that it changed: after how many tokens, how much was kept, and what followed."""
+    """Each time that it changed: after how many draws, how much was kept, and what followed."""
     tokens: list[int]
+    rewinds: dict[int, int] = {}
+    """How many tokens each one left, by the draws before it."""
+    pieces: list[Piece] = []
+    """Of the text as the model wrote it, if its logprobs were kept."""
 
-    def context_at(self, written_tokens: int) -> list[int]:
+    def context_at(self, drawn_tokens: float) -> list[int]:
         context: list[int] = []
-        for _, kept, added in takewhile(lambda one: one[0] <= written_tokens, self.contexts):
+        for _, kept, added in takewhile(lambda one: one[0] <= drawn_tokens, self.contexts):
             context = context[:kept] + added
         return context
 
     @property
+    def context(self) -> list[int]:
+        """The last."""
+        return self.context_at(math.inf)
+
+    @property
     def all_tokens(self) -> list[int]:
-        return self.context_at(len(self.tokens)) + self.tokens
+        return self.context + self.tokens
+
+    @property
+    def drawn_tokens(self) -> int:
+        """Those that rewinds took back among them."""
+        drawn, kept = max(self.rewinds.items(), default=(0, 0))
+        return drawn + len(self.tokens) - kept
 
 
 class Generation(BaseModel):

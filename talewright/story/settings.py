@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from talewright.validation import Phrase, Text, Validated
+from talewright.validation import Phrase, Text, Validated, setting
 
 Mode = Literal["story", "adventure", "chat", "instruct"]
 Name = Annotated[str, Field(max_length=200, pattern=r"^[^\r\n]*$")]
@@ -13,32 +13,74 @@ Name = Annotated[str, Field(max_length=200, pattern=r"^[^\r\n]*$")]
 class StorySettings(Validated):
     """Each story has its own."""
 
-    mode: Mode = "story"
-    chatname: Annotated[Name, Field(min_length=1)] = "You"
-    botname: Name = "Bot"
-    genres: list[Phrase] = Field([], max_length=100)
-    memory: Text = ""
-    authors_note: Text = ""
-    authors_note_template: Text = "[Author's note: <|>]"
-    authors_note_depth: int = Field(3, ge=0, le=1000)
-    world_info_depth: int = Field(3, ge=0, le=1000)
-    world_info_budget: int = Field(50, ge=0, le=100)
-    """The share of the context that lore may take, in percent."""
-    world_info_recursion: int = Field(0, ge=0, le=10)
-    """How many times over the text of fired entries is itself scanned for keys."""
-    useprompt: bool = False
+    mode: Mode = setting("story", "Mode", "How your text enters the story, and where a reply ends.")
+    chatname: Annotated[Name, Field(min_length=1)] = setting(
+        "You", "Your name", "Stands before your lines in a chat."
+    )
+    botname: Name = setting(
+        "Bot", "Their name", "Who answers in a chat; leave it empty to let the model choose."
+    )
+    genres: list[Phrase] = setting(
+        [], "Genres", "The model reads them first, as `[Genre: a, b]`.", max_length=100
+    )
+    memory: Text = setting(
+        "", "Memory", "What the model should always know, which it reads before the story."
+    )
+    authors_note: Text = setting(
+        "",
+        "Author's note",
+        "The tone, or where things are heading; it sits near the end, where it weighs most.",
+    )
+    authors_note_template: Text = setting(
+        "[Author's note: <|>]", "Note template", "The note takes the place of `<|>`."
+    )
+    authors_note_depth: int = setting(
+        3, "Note depth", "At least this many passages and sentences follow the note.", ge=0, le=1000
+    )
+    world_info_depth: int = setting(
+        3, "Scan depth", "How many passages back keys are looked for.", ge=0, le=1000
+    )
+    world_info_budget: int = setting(
+        50,
+        "World info budget",
+        "The share of the context that entries may take, in percent.",
+        ge=0,
+        le=100,
+    )
+    world_info_recursion: int = setting(
+        0,
+        "Recursion",
+        "How many times over the text of entries is itself scanned for keys.",
+        ge=0,
+        le=10,
+    )
+    useprompt: bool = setting(
+        False, "Keep the opening", "The model always reads its last 512 tokens."
+    )
 
 
 class Substitution(Validated):
-    find: Annotated[Phrase, Field(min_length=1)]
-    replace: Phrase
+    find: Annotated[Phrase, Field(min_length=1)] = Field(title="Find")
+    replace: Phrase = Field(title="Replace with")
 
 
 class FormatSettings(Validated):
-    frmtadsnsp: bool = True
-    frmttriminc: bool = True
-    frmtrmblln: bool = False
-    frmtrmspch: bool = False
-    singleline: bool = False
-    collapse_spaces: bool = True
-    substitutions: list[Substitution] = Field([], max_length=1000)
+    frmtadsnsp: bool = setting(
+        True, "Add a space", "Puts one before your text, where there is none."
+    )
+    frmttriminc: bool = setting(
+        True,
+        "Trim an unfinished sentence",
+        "Cuts a reply after its last whole sentence, except in a chat.",
+    )
+    frmtrmblln: bool = setting(
+        False, "Remove blank lines", "Takes them out of replies, as a chat always does."
+    )
+    frmtrmspch: bool = setting(
+        False, "Remove special characters", "Takes `#/@%{}+=~|^\\<>` out of replies."
+    )
+    singleline: bool = setting(False, "Single line", "Ends a reply with its first line.")
+    collapse_spaces: bool = setting(True, "Collapse spaces", "Stores a run of spaces as one.")
+    substitutions: list[Substitution] = setting(
+        [], "Substitutions", "Replaces exact text in replies, rule by rule.", max_length=1000
+    )

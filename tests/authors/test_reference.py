@@ -91,7 +91,9 @@ def test_a_script_finds_what_is_documented_and_nothing_else(tmp_path, open_sessi
     core = tmp_path / "data" / "cores" / "default.lua"
     core.parent.mkdir(parents=True)
     core.write_text(f"local DOCUMENTED = {as_lua(names)} {EXPLORER}")
-    writer = open_session(lua=["return {}"], settings={"max_length": 1})
+    # A member that is nil cannot be found.
+    constraint = {"kind": "choices", "source": ["~"]}
+    writer = open_session(lua=["return {}"], settings={"max_length": 1, "constraint": constraint})
     writer.session.add_entry(Entry(folder=writer.session.add_folder("Places")))
 
     writer.submit("Once")

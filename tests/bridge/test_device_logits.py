@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from talewright.modeling.logprobs import shortlist
 from talewright.modeling.model import DeviceRow
 from tests.bridge.lua import modern
 from tests.support.driver import PLAIN
@@ -19,6 +20,9 @@ class CountedRow(DeviceRow):
 
     def sample(self, *_):
         return int(np.argmax(self.row))
+
+    def shortlist(self, token, count):
+        return shortlist(self.row, token, count)
 
 
 class DeviceModel(ScriptedModel):

@@ -32,6 +32,13 @@ WRITES = {
     "singleline": ("singleline frmtsingleline", "true", True),
     "chatname": ("chatname", "'Ann'", "Ann"),
     "botname": ("botname", "'Bo'", "Bo"),
+    "min_p": ("min_p", "0.25", 0.25),
+    "presence_penalty": ("presence_penalty", "-1", -1.0),
+    "dry_allowed_length": ("dry_allowed_length", "3.5", 3),
+    "mirostat": ("mirostat", "7", 2),
+    "ban_eos_token": ("ban_eos_token", "true", True),
+    "logprobs": ("logprobs", "nil", None),
+    "chat_format": ("chat_format", "'chatml'", "chatml"),
     "mode": ("chatmode setchatmode", "true", "chat"),
 }
 
@@ -104,6 +111,41 @@ def test_a_sampler_written_in_genmod_applies_at_once(with_scripts):
         kobold.settings.topk = 1
     """
     assert with_scripts(script(genmod=code)).submit("Go").sequences[0].text == "XXXX"
+
+
+@pytest.mark.parametrize(
+    ("hook", "code", "text"),
+    [
+        ("genmod", "s.logit_bias = { [65 + kobold.generated_cols] = 200 }", "ABCD"),
+        ("genmod", "s.logit_bias = { 0, 200 }; assert(s.logit_bias[2] == 200)", "\2" * 4),
+        ("genmod", "s.phrase_biases = { { phrase = '{ab}', score = 1, threshold = 0 } }", "abab"),
+        ("inmod", "s.logit_bias = { [65] = 50 }; s.banned_token_ids = { 126 }", "AAAA"),
+        ("inmod", "s.logit_bias = { [65] = 50 }; s.banned_phrases = { '~~' }", "~A~A"),
+        ("inmod", "s.constraint = { kind = 'json_schema', source = { const = 12 } }", "12"),
+    ],
+)
+def test_a_script_sets_biases_bans_and_a_constraint(with_scripts, hook, code, text):
+    writer = with_scripts(script("local s = kobold.settings", **{hook: code}))
+    assert (writer.submit("Go").sequences[0].text, writer.notices) == (text, [])
+
+
+def test_tables_are_read_as_copies_and_a_wrong_one_is_an_error(with_scripts, printed):
+    code = """
+        local s = kobold.settings
+        local phrases = s.banned_phrases
+        table.insert(phrases, "fox")
+        print(#s.banned_phrases, s.constraint.source)
+        s.banned_phrases, s.constraint, s.temp, s.topk = phrases, nil, nil, { print }
+    """
+    wrong = attempt("s.phrase_biases = { 1 }") + attempt("s.chat_format = 'morse'")
+    constraint = {"kind": "json_schema", "source": {"type": "null"}}
+    settings = {"banned_phrases": ["owl"], "constraint": constraint}
+    writer = with_scripts(script(inmod=code + wrong), settings=settings)
+    writer.submit("Go")
+    stored = writer.session.work.settings
+    assert (stored.banned_phrases, stored.constraint) == (["owl", "fox"], None)
+    assert printed()[:2] == ['1\t{"type": "null"}', "phrase_biases: Should be an object."]
+    assert printed()[2].startswith("chat_format: Input should be 'auto'")
 
 
 def test_formatting_written_in_outmod_applies_to_that_output(with_scripts):

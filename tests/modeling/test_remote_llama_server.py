@@ -5,7 +5,9 @@ from contextlib import closing
 import pytest
 
 from talewright.errors import ModelError
+from talewright.modeling.chat import Chat
 from talewright.session.events import Token
+from talewright.session.request import GenerationRequest
 from tests.bridge.lua import modern
 from tests.support.llama_server import LlamaServer
 from tests.support.processes import eventually
@@ -55,6 +57,27 @@ def test_candidates_differ(open_writer):
     assert len({one.text for one in done.sequences}) == 3
 
 
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"dry_multiplier": 50.0, "dry_allowed_length": 1, "dry_sequence_breakers": []},
+        {"frequency_penalty": 2.0, "presence_penalty": 2.0},
+        {"xtc_probability": 1.0, "xtc_threshold": 0.001, "top_k": 0, "top_p": 1.0},
+        {"mirostat": 2, "temperature": 3.0},
+        {"dynatemp_range": 5.0, "top_k": 0, "top_p": 1.0},
+    ],
+)
+def test_the_newer_samplers_reach_it(open_writer, settings):
+    plain = {"temperature": 1.0, "top_k": 1, "rep_pen": 1.0, "sampler_seed": 1}
+    # Without the sampler itself, but with whatever it needs beside it.
+    writer = open_writer(**plain | dict(list(settings.items())[1:]))
+    request = GenerationRequest(prompt="red fox, red fox, red fox, red", **plain | settings)
+    without = GenerationRequest(prompt=request.prompt)
+    done = writer.session.generate(request)
+    assert done.warnings == []
+    assert done.sequences[0].text != writer.session.generate(without).sequences[0].text
+
+
 def test_a_rewind_gives_another_word_even_without_chance(open_writer):
     stop = """
     local text, _, tokens = ...
@@ -72,7 +95,7 @@ def test_a_question_goes_in_the_template_and_keeps_to_its_schema(model, open_wri
     writer = open_writer(modern(inmod=ask), max_length=1)
     writer.submit("Go")
     assert writer.texts[0] in ("owl", "fox")
-    prompt = model.tokenizer.decode(model.tokenizer.encode_question("Why?"))
+    prompt = model.tokenizer.decode(Chat(model.tokenizer).encode_question("Why?"))
     assert prompt.endswith("<|im_start|>user\nWhy?<|im_end|>\n<|im_start|>assistant\n")
 
 

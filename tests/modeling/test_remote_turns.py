@@ -53,6 +53,38 @@ def test_settings_go_by_the_servers_names(remote, kind):
     assert "min_p" not in writer.model.method
 
 
+def test_a_strict_server_gets_penalties_and_biases_within_its_limits(remote):
+    biases = {"logit_bias": {"5": 500.0, "6": 1.5}, "banned_token_ids": [257]}
+    server, writer = remote("strict", presence_penalty=3.0, frequency_penalty=0.5, **biases)
+    done = writer.submit("Go")
+    assert (outputs(done), done.warnings) == ([(" Yes.", "end_token")], [])
+    expected = {"presence_penalty": 2, "frequency_penalty": 0.5}
+    expected["logit_bias"] = {"5": 100, "6": 1.5, "257": -100}
+    assert server.streams[0].items() >= expected.items()
+
+
+def test_a_turn_warns_of_the_samplers_in_use_that_the_server_lacks(remote):
+    _, writer = remote("strict", rep_pen=1.1, mirostat=2, xtc_threshold=0.3, top_k=5)
+    assert writer.submit("Go").warnings == [
+        "With the model's server, these do nothing: top_k, mirostat."
+    ]
+
+
+def test_a_banned_phrase_is_held_back_and_written_anew(remote):
+    server, writer = remote(banned_phrases=["shivers down"], logit_bias={"5": 1.0})
+    server.replies = [words(" Then Shivers down her"), words(" rain"), words(" fell.")]
+    done = writer.submit("Go")
+    assert [token.text for token in writer.tokens(done)] == [" Then", " rain", " fell."]
+    banned = dict.fromkeys(map(str, true_tokens(" Shivers")), -100)
+    assert server.streams[1]["logit_bias"] == {"5": 1.0, **banned}
+
+
+def test_a_server_that_cannot_ban_a_token_is_asked_only_a_few_times(remote):
+    server, writer = remote("strict", banned_phrases=["yes"])
+    assert outputs(writer.submit("Go")) == [("", "banned")]
+    assert len(server.streams) < 12
+
+
 def test_the_banned_brackets_follow_a_server_that_has_changed_its_model(remote, monkeypatch):
     server, writer = remote("vllm", use_default_badwordsids=True)
     writer.submit("Go")

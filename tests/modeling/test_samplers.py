@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 from pydantic import ValidationError
 
 from talewright.errors import ModelError
-from talewright.modeling.samplers import SamplerSettings, draw, narrow
+from talewright.modeling.sampler_settings import SamplerSettings
+from talewright.modeling.samplers import biased, draw, narrow, xtc
 
 OFF = {"temperature": 1.0, "top_p": 1.0, "rep_pen": 1.0}
 PROBABILITIES = [0.1, 0.4, 0.05, 0.3, 0.15]
@@ -42,6 +43,53 @@ def test_each_filter_keeps_what_its_definition_says(settings, kept):
 
 def test_temperature_divides_the_logits():
     assert sample_set([0, math.log(2)], temperature=0.5).probabilities == pytest.approx([0.2, 0.8])
+
+
+@pytest.mark.parametrize(
+    ("settings", "temperature"),
+    [
+        # The entropy of 1/2, 1/4, 1/8, 1/8 is 1.75 bits, which is 0.875 of the most.
+        ({"dynatemp_range": 0.5}, 0.5 + 0.875),
+        ({"dynatemp_range": 0.5, "dynatemp_exponent": 2.0}, 0.5 + 0.875**2),
+        ({"dynatemp_range": 3.0}, 4 * 0.875),
+    ],
+)
+def test_a_dynamic_temperature_follows_the_entropy_of_the_possible_tokens(settings, temperature):
+    logits = np.log([8, 4, 2, 2])
+    left = sample_set([*logits, -np.inf], **settings)
+    assert left.logits[:4] == pytest.approx(logits / temperature)
+
+
+def test_smoothing_squares_the_distance_from_the_best_after_the_temperature():
+    left = sample_set([2, 1.5, 0.5], temperature=0.5, smoothing_factor=0.5)
+    assert left.logits.tolist() == [4, 3.5, -0.5]
+
+
+@pytest.mark.parametrize(
+    ("threshold", "kept"),
+    [(0.35, [0, 1, 2, 3, 4]), (0.25, [0, 2, 3, 4]), (0.12, [0, 2, 4]), (0.0, [2])],
+)
+def test_xtc_keeps_only_the_least_of_the_good_choices(threshold, kept):
+    left = xtc(sample_set([*np.log(PROBABILITIES), -np.inf]), threshold)
+    assert left.ids[left.probabilities > 0].tolist() == kept
+
+
+@pytest.mark.parametrize(("tau", "kept"), [(0.0, [1]), (1.0, [1, 3]), (1.5, [1, 3, 4])])
+def test_mirostat_2_begins_by_keeping_what_surprises_by_twice_tau_at_most(tau, kept):
+    left = sample_set(np.log(PROBABILITIES), mirostat=2, mirostat_tau=tau, top_k=1)
+    assert left.ids.tolist() == kept
+
+
+@pytest.mark.parametrize(("tau", "count"), [(0.0, 1), (2.0, 4), (3.0, 8), (100.0, 100)])
+def test_mirostat_1_keeps_as_many_as_zipfs_law_says(tau, count):
+    # With an exponent of 2, k is the root of 2^(2 tau) / (1 - 1/100).
+    left = sample_set(-2 * np.log(np.arange(1, 101)), mirostat=1, mirostat_tau=tau)
+    assert left.ids.tolist() == list(range(count))
+
+
+def test_a_bias_adds_to_what_is_left_and_brings_back_only_what_it_favours():
+    left = biased(sample_set([1, 6, 2, 5, 0], top_k=2), {4: 3, 3: -1, 2: -7, 0: 9})
+    assert (left.ids.tolist(), left.logits.tolist()) == ([0, 1, 3, 4], [9, 6, 4, 3])
 
 
 def test_the_order_decides_what_a_later_sampler_sees():
@@ -102,7 +150,14 @@ def test_nan_is_impossible_and_infinity_is_certain():
 
 
 @pytest.mark.parametrize("temperature", [1e-30, 1.0, 100.0])
-@pytest.mark.parametrize("filters", [{}, {"top_k": 3}, {"typical": 0.999}, {"tfs": 0.999}])
+@pytest.mark.parametrize(
+    "filters",
+    [
+        *({}, {"top_k": 3}, {"typical": 0.999}, {"tfs": 0.999}),
+        *({"smoothing_factor": 1e-60}, {"dynatemp_range": 100.0}),
+        *({"mirostat": version, "mirostat_tau": 100.0} for version in (1, 2)),
+    ],
+)
 def test_a_banned_token_has_no_chance_under_any_sampler(temperature, filters):
     row = [-np.inf, -1e9, -np.inf, -1e9, -np.inf]
     left = sample_set(row, [0, 1], temperature=temperature, rep_pen=100.0, **filters)

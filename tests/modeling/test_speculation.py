@@ -8,10 +8,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from talewright.errors import ModelError
+from talewright.modeling.bans import PhraseBan
 from talewright.modeling.cache import ContextCache
 from talewright.modeling.decode import generate
 from talewright.modeling.gen_state import GenState
-from talewright.modeling.samplers import SamplerSettings
+from talewright.modeling.sampler_settings import SamplerSettings
 from talewright.modeling.speculation import look_up, require_fit_draft
 from talewright.modeling.stoppers import CoreStopper, Regenerate, Rewind, Stopper
 from tests.support.scripted import ScriptedModel
@@ -53,9 +54,9 @@ class Meddler(Stopper):
         return None
 
 
-def write(seed, draft=None, **options):
+def write(seed, draft=None, samplers=None, bans=(), **options):
     model, seen = Babbler(), []
-    sampling = SamplerSettings(temperature=1.0, top_p=1.0)
+    sampling = SamplerSettings(temperature=1.0, top_p=1.0, **samplers or {})
     state = GenState(model.tokenizer, sampling, 40, 1000, seed, **options)
 
     def genmod(state, logits):
@@ -65,7 +66,7 @@ def write(seed, draft=None, **options):
         return [97] * len(sequence.lore_seen) + PROMPT
 
     cache = ContextCache(model, draft=draft)
-    events = list(generate(state, cache, context, [Meddler(), CoreStopper()], genmod))
+    events = list(generate(state, cache, context, [Meddler(), *bans, CoreStopper()], genmod))
     return state, (seen, events), model.steps
 
 
@@ -75,6 +76,28 @@ def test_scripts_and_listeners_see_the_same_tokens_and_logits(seed, most, way):
     state, seen, _ = write(seed, draft, most_guesses=most, looks_up=way == "lookup")
     assert seen == write(seed)[1]
     assert 0 < state.accepted_tokens <= state.drafted_tokens
+
+
+@pytest.mark.parametrize("way", [{"looks_up": True}, {"draft": Babbler(noise_seed=1)}])
+@pytest.mark.parametrize(
+    "samplers",
+    [
+        {"mirostat": 1, "mirostat_tau": 1.0},
+        {"mirostat": 2, "mirostat_tau": 1.0, "mirostat_eta": 0.5},
+        {"dry_multiplier": 0.01, "dry_base": 1.1, "frequency_penalty": 0.1, "xtc_probability": 0.3},
+        {"phrase_biases": [{"phrase": "{aa}", "score": 1.0}], "smoothing_factor": 0.5},
+    ],
+)
+def test_samplers_bans_and_logprobs_are_the_same_with_guesses(way, samplers):
+    plain, guessed = (
+        write(1, samplers=samplers, bans=[PhraseBan(["BCABC"])], logprobs=2, **options)
+        for options in ({}, {"most_guesses": 4, **way})
+    )
+    [one], [other] = plain[0].sequences, guessed[0].sequences
+    assert (plain[1], one.logprobs) == (guessed[1], other.logprobs)
+    assert [record.chosen.token for record in other.logprobs] == other.tokens
+    assert guessed[0].accepted_tokens > 0
+    assert "bcabc" not in other.text
 
 
 @pytest.mark.parametrize("way", [{"looks_up": True}, {"draft": Babbler(noise_seed=1)}])

@@ -8,9 +8,12 @@ import torch
 
 from talewright.errors import ModelError
 from talewright.modeling.backends.torch_sampling import TorchRow
-from talewright.modeling.model import Slot
-from talewright.modeling.samplers import Candidates, SamplerSettings, draw, narrow
+from talewright.modeling.logprobs import shortlist
+from talewright.modeling.model import DEVICE_SAMPLERS, Slot
+from talewright.modeling.sampler_settings import OFF_AT, SamplerSettings
+from talewright.modeling.samplers import Candidates, draw, narrow
 from tests.support.networks import DEVICES, needs_gpu, tiny, write
+from tests.support.scripted import ByteTokenizer
 
 SIZE = 600
 # The first of each is as good as off.
@@ -30,9 +33,23 @@ VALUES = {
 }
 
 
-def test_every_setting_is_compared():
-    """A new setting belongs in torch_sampling.py as well, and then in `VALUES`."""
-    assert VALUES.keys() == SamplerSettings.model_fields.keys()
+ON_THE_HOST = {
+    "presence_penalty": -5.0,
+    "frequency_penalty": -5.0,
+    "dry_multiplier": 5.0,
+    "xtc_probability": 1.0,
+    "mirostat": 2,
+    "dynatemp_range": 1.5,
+    "smoothing_factor": 50.0,
+    "logit_bias": {"65": 5.0},
+    "banned_token_ids": list(range(128)),
+    "phrase_biases": [{"phrase": "{ab}", "score": 10.0}],
+}
+
+
+def test_every_sampler_is_compared():
+    assert VALUES.keys() & OFF_AT.keys() == DEVICE_SAMPLERS
+    assert ON_THE_HOST.keys() == OFF_AT.keys() - DEVICE_SAMPLERS
 
 
 def random_case(seed):
@@ -103,6 +120,40 @@ def test_a_seed_writes_the_same_text_wherever_it_is_sampled(device):
         written.append([sequence.tokens for sequence in state.sequences])
     assert written[0] == written[1]
     assert len(set(written[0][0])) > 5
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_a_sampler_that_only_the_host_has_acts_on_a_devices_logits_too(device):
+    model = tiny("llama", device)
+    # Every token has followed the last one, which gives DRY something to do.
+    prompt = bytes(byte for token in range(100) for byte in (token, 7))
+    common = {
+        "temperature": 1.5,
+        "dry_allowed_length": 1,
+        "xtc_threshold": 0.0,
+        "mirostat_tau": 1.0,
+    }
+
+    def tokens(**settings):
+        return write(model, prompt, max_tokens=6, **common, **settings).sequences[0].tokens
+
+    for name, value in ON_THE_HOST.items():
+        model.samples_on_device = False
+        on_host = tokens(**{name: value})
+        model.samples_on_device = True
+        assert on_host == tokens(**{name: value}) != tokens(), name
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("count", [0, 1, 20])
+def test_a_device_gives_the_hosts_logprobs(device, count):
+    for seed in range(30):
+        row, tokenizer = random_case(seed)[0].round(1), ByteTokenizer()
+        ours = shortlist(row, seed, count).record(seed, count, tokenizer)
+        on_device = TorchRow(torch.tensor(row, device=device)).shortlist(seed, count)
+        theirs = on_device.record(seed, count, tokenizer)
+        for one, other in zip([ours.chosen, *ours.top], [theirs.chosen, *theirs.top], strict=True):
+            assert (one.token, one.logprob) == (other.token, pytest.approx(other.logprob, abs=1e-4))
 
 
 @needs_gpu

@@ -16,7 +16,7 @@ from tests.support.driver import PATIENCE_SECONDS
 from tests.support.processes import SMOL
 
 OPENAI_FIELDS = {"model", "prompt", "max_tokens", "temperature", "top_p", "seed", "logit_bias"}
-OPENAI_FIELDS |= {"stream", "stream_options"}
+OPENAI_FIELDS |= {"stream", "stream_options", "presence_penalty", "frequency_penalty"}
 START = "<|endoftext|>"
 
 SILENCE = object()

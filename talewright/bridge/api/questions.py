@@ -13,10 +13,11 @@ from talewright.bridge.data import FromScript
 from talewright.bridge.errors import ScriptError
 from talewright.bridge.values import MAX_NESTING
 from talewright.modeling.cache import ContextCache
+from talewright.modeling.chat import Chat
 from talewright.modeling.decode import generate
 from talewright.modeling.gen_state import FinishReason, GenState, SequenceState
 from talewright.modeling.grammar import Grammar
-from talewright.modeling.samplers import SamplerSettings
+from talewright.modeling.sampler_settings import SamplerSettings
 from talewright.modeling.stoppers import CoreStopper, StopSequenceStopper
 from talewright.story.planners.brief import MAX_CHARS_PER_TOKEN
 from talewright.validation import Phrase
@@ -53,7 +54,7 @@ def ask(call: Call, prompt: object, given: object) -> dict[str, object]:
         return {"problem": "too_long"}
     began, schema = time.monotonic(), options.json_schema
     grammar = (
-        None if schema is None else Grammar.from_json_schema(_as_json(schema), scene.tokenizer)
+        None if schema is None else Grammar.from_json_schema(as_schema(schema), scene.tokenizer)
     )
     with call.deadline.paused():
         reply = _reply(call, context, options, grammar, max_tokens)
@@ -73,7 +74,7 @@ def _encode_raw(call: Call, text: str) -> list[int]:
 
 
 def _encode_question(call: Call, text: str) -> list[int]:
-    return call.scene.tokenizer.encode_question(text)
+    return Chat(call.scene.tokenizer, call.scene.settings.chat_format).encode_question(text)
 
 
 def _reply(
@@ -87,27 +88,29 @@ def _reply(
     window, abort = call.scene.window(call.scene.settings), call.caller.abort
     state = GenState(tokenizer, sampling, max_tokens, window, seed, abort=abort, grammar=grammar)
     stoppers = [StopSequenceStopper([] if state.grammar else options.stop), CoreStopper()]
+    if not (options.raw or grammar):
+        stoppers = [*Chat(tokenizer, call.scene.settings.chat_format).stoppers(), *stoppers]
     for _ in generate(state, cache, lambda _: context, stoppers):
         pass
     return state.sequences[0]
 
 
-def _as_json(schema: Any) -> Any:
+def as_schema(schema: Any) -> Any:
     """A Lua table has no order, and an empty one looks like an array."""
     if not isinstance(schema, dict):
         return {} if schema == [] else schema
     result = dict(schema)
     for keyword, inner in schema.items():
         if keyword in _HOLD_ONE_SCHEMA:
-            result[keyword] = _as_json(inner)
+            result[keyword] = as_schema(inner)
         elif keyword in _HOLD_MANY_SCHEMAS and isinstance(inner, list):
-            result[keyword] = list(map(_as_json, inner))
+            result[keyword] = list(map(as_schema, inner))
         elif keyword in _HOLD_SCHEMAS_BY_NAME and isinstance(inner or {}, dict):
             required = schema.get("required")
             first = required if isinstance(required, list) else []
             known = [name for name in first if isinstance(name, str) and name in inner]
             names = dict.fromkeys([*known, *sorted(inner, key=str)])
-            result[keyword] = {name: _as_json(inner[name]) for name in names}
+            result[keyword] = {name: as_schema(inner[name]) for name in names}
     if "properties" in result:
         result.setdefault("additionalProperties", False)
     return result

@@ -1,9 +1,12 @@
-"""`kobold.settings`: KoboldAI's many names for our settings."""
+"""`kobold.settings`: KoboldAI's many names for our settings, and our own for those it lacks."""
 
+import json
 import math
+from typing import Any
 
+from talewright.bridge.api.questions import as_schema
 from talewright.bridge.call import Call
-from talewright.bridge.checks import valid_text
+from talewright.bridge.checks import tidied, valid_text
 from talewright.bridge.errors import ScriptError
 from talewright.settings import Settings
 
@@ -42,7 +45,18 @@ _NAMES = {
     "output_streaming": "output_streaming",
     "show_probs": "show_probs",
 }
+_NEWER_SCALARS = """
+    min_p presence_penalty frequency_penalty dry_multiplier dry_base dry_allowed_length
+    dry_penalty_last_n xtc_probability xtc_threshold dynatemp_range dynatemp_exponent
+    smoothing_factor mirostat mirostat_tau mirostat_eta ban_eos_token
+"""
+# These have no nearest value that would do, so a wrong one is an error.
+_CHECKED = (
+    *("dry_sequence_breakers", "logit_bias", "banned_token_ids", "phrase_biases"),
+    *("banned_phrases", "constraint", "chat_format", "logprobs"),
+)
 _SETTING_NAMED = {name: setting for setting, names in _NAMES.items() for name in names.split()}
+_SETTING_NAMED |= {name: name for name in (*_NEWER_SCALARS.split(), *_CHECKED)}
 
 _MODES = ("adventure", "chat")
 _IDLE = {"rngpersist": False, "autosave": True, "output_streaming": True, "show_probs": False}
@@ -55,6 +69,8 @@ def get(call: Call, name: str) -> object:
         return call.script.idle_settings.get(setting, _IDLE[setting])
     if setting in _MODES:
         return call.scene.settings.mode == setting
+    if setting in _CHECKED:
+        return _for_lua(name, call.scene.settings.model_dump(include={name})[name])
     return setting and getattr(call.scene.settings, setting)
 
 
@@ -62,7 +78,15 @@ def get_all(call: Call) -> dict[str, object]:
     return {name: get(call, name) for name in _SETTING_NAMED}
 
 
-def put(call: Call, name: str, value: str | float) -> None:
+def is_checked(call: Call, name: str) -> bool:
+    return name in _CHECKED
+
+
+def put(call: Call, name: str, value: Any) -> None:
+    if name in _CHECKED:
+        call.require_story_writable()
+        _write(call, name, _from_lua(name, tidied(value)))
+        return
     setting, old = _SETTING_NAMED.get(name), get(call, name)
     if setting is None or _lua_type(value) != _lua_type(old):
         return
@@ -98,6 +122,24 @@ def _put_number(call: Call, name: str, setting: str, value: float) -> None:
 
 def _write(call: Call, setting: str, value: object) -> None:
     call.scene.set_setting(call.script, setting, value, regenerate=setting in _SHAPE_THE_CONTEXT)
+
+
+def _for_lua(setting: str, value: Any) -> object:
+    if setting == "logit_bias":
+        return {int(token): bias for token, bias in value.items()}
+    if setting == "constraint" and value and isinstance(value["source"], dict):
+        # A table would lose the order of its properties.
+        return value | {"source": json.dumps(value["source"])}
+    return value
+
+
+def _from_lua(setting: str, value: Any) -> object:
+    if setting == "logit_bias" and isinstance(value, list | dict):
+        pairs = value.items() if isinstance(value, dict) else enumerate(value, 1)
+        return {str(token): bias for token, bias in pairs}
+    if setting == "constraint" and isinstance(value, dict) and value.get("kind") == "json_schema":
+        return value | {"source": as_schema(value.get("source"))}
+    return value
 
 
 def _lua_type(value: object) -> type:

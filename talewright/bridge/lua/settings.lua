@@ -10,8 +10,10 @@ return setmetatable({}, {
     if type(name) == "string" then return server.ask("settings.get", name) end
   end,
   __newindex = function(_, name, value)
-    if type(name) ~= "string" or not PLAIN[type(value)] then return end
-    server.ask("settings.put", name, value)
+    if type(name) ~= "string" then return end
+    if PLAIN[type(value)] or server.ask("settings.is_checked", name) then
+      server.ask("settings.put", name, value)
+    end
   end,
   __pairs = function() return next, server.ask("settings.get_all") end,
 })

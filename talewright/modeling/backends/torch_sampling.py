@@ -12,14 +12,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from talewright.modeling.logprobs import MAX_WITH_TIES, Shortlist
 from talewright.modeling.model import DeviceRow, Logits
-from talewright.modeling.samplers import (
-    MAX_LOGIT,
-    Sampler,
-    SamplerSettings,
-    no_token_error,
-    penalties_for,
-)
+from talewright.modeling.sampler_settings import Sampler, SamplerSettings
+from talewright.modeling.samplers import MAX_LOGIT, no_token_error, penalties_for
 
 _DROPPED = -torch.inf
 
@@ -34,7 +30,7 @@ class TorchRow(DeviceRow):
     def sample(
         self, history: list[int], settings: SamplerSettings, banned: frozenset[int], chance: float
     ) -> int:
-        row = self._logits.nan_to_num(-MAX_LOGIT).clamp(-MAX_LOGIT, MAX_LOGIT)
+        row = self._finite()
         if banned:
             row = row.masked_fill(_mask_of(banned, len(row), row.device), -MAX_LOGIT)
         drawn = _draw(_narrow(row, history, settings), chance)
@@ -42,6 +38,15 @@ class TorchRow(DeviceRow):
         if token < 0:
             raise no_token_error(np.asarray(self))
         return token
+
+    def shortlist(self, token: int, count: int) -> Shortlist:
+        logprobs = self._finite().log_softmax(0)
+        best = logprobs.topk(min(MAX_WITH_TIES, len(logprobs)), sorted=False)
+        values = torch.cat([best.values, logprobs[token : token + 1]]).cpu().numpy()
+        return Shortlist(best.indices.cpu().numpy(), values[:-1], float(values[-1]))
+
+    def _finite(self) -> Tensor:
+        return self._logits.nan_to_num(-MAX_LOGIT).clamp(-MAX_LOGIT, MAX_LOGIT)
 
 
 def forget_masks() -> None:

@@ -1,19 +1,26 @@
 """What each kind of server understands beyond OpenAI's protocol, and under which names."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
+from talewright.modeling import gbnf
 from talewright.modeling.backends.remote.connection import Connection, Json
 from talewright.modeling.backends.remote.shapes import Completion, Prompt, Tokens
+from talewright.modeling.constraint import Constraint, Kind
 from talewright.modeling.grammar import GrammarError
-from talewright.modeling.samplers import Sampler, SamplerSettings
+from talewright.modeling.grammar_source import NOUNS
+from talewright.modeling.sampler_settings import OFF_AT, Sampler, SamplerSettings
 
 # An abort has to wait for the questions that are asked while a context is planned.
 QUESTION_SECONDS = 10
 # vLLM and SGLang refuse a top-p of 0.
 _LEAST_TOP_P = 1e-6
+# The most that OpenAI's protocol allows. A bias that low is a ban.
+MAX_BIAS = 100
+_MAX_PENALTY = 2
+_PENALTIES = ("presence_penalty", "frequency_penalty")
 _BRACKETS = ("[", " [", "]", " ]")
 _NO_THINKING = {"chat_template_kwargs": {"enable_thinking": False}}
 
@@ -24,6 +31,8 @@ class Dialect:
     name = "OpenAI-compatible"
     settings: Mapping[str, str] = {"temperature": "temperature", "top_p": "top_p"}
     """Its name for each of our sampler settings that it has."""
+    extras: Mapping[str, Sequence[str]] = {}
+    """More samplers, which it knows by our names, with their settings. Sent only when in use."""
     can_tokenize = False
     in_turn = False
     """Whether it should be asked for one candidate at a time."""
@@ -34,11 +43,20 @@ class Dialect:
         self._brackets_by_sample: dict[tuple[int, ...], list[int]] = {}
 
     @property
-    def ignored_settings(self) -> list[str]:
-        return [name for name in SamplerSettings.model_fields if name not in self.settings]
+    def ignored_samplers(self) -> list[str]:
+        known = {*self.settings, *self.extras, *_PENALTIES, "logit_bias", "banned_token_ids"}
+        return [name for name in OFF_AT if name not in known]
 
     def sampling(self, settings: SamplerSettings, window: int) -> Json:
         fields = {theirs: getattr(settings, ours) for ours, theirs in self.settings.items()}
+        in_use = settings.samplers_in_use
+        for sampler in in_use.intersection(self.extras):
+            fields |= settings.model_dump(include={sampler, *self.extras[sampler]})
+        for name in in_use.intersection(_PENALTIES):
+            fields[name] = _within(_MAX_PENALTY, getattr(settings, name))
+        biases = {token: _within(MAX_BIAS, bias) for token, bias in settings.logit_bias.items()}
+        if biases := biases | dict.fromkeys(map(str, settings.banned_token_ids), -MAX_BIAS):
+            fields["logit_bias"] = biases
         return fields | {"top_p": max(settings.top_p, _LEAST_TOP_P)}
 
     def streaming(self) -> Json:
@@ -48,11 +66,22 @@ class Dialect:
     def never_ending(self, max_tokens: int) -> Json:
         return {}
 
-    def keeping_to(self, schema: Mapping[str, Any]) -> Json:
+    def keeping_to(self, constraint: Constraint) -> Json:
+        kind, source = constraint.kind, constraint.source
+        if kind == "choices":
+            kind, source = "gbnf", gbnf.of_choices(source)
+        elif kind == "json_schema" and isinstance(source, str):
+            source = json.loads(source)
+        if fields := self._constraint_fields(kind, source):
+            return fields
+        others = "vLLM, SGLang" if kind == "regex" else "llama.cpp's server, vLLM, SGLang"
         raise GrammarError(
-            "This server cannot be made to keep to a schema. "
-            "Use llama.cpp's server, vLLM, SGLang, or a model on this machine."
+            f"This server cannot be made to keep to a {NOUNS[kind]}. "
+            f"Use {others}, or a model on this machine."
         )
+
+    def _constraint_fields(self, kind: Kind, source: Any) -> Json | None:
+        return None
 
     def count(self, text: str) -> int | None:
         """Without a tokenizer to ask, this costs a completion of one token."""
@@ -103,6 +132,17 @@ class LlamaCpp(_WithTokenizer):
         "rep_pen_range": "repeat_last_n",
         "sampler_order": "samplers",
     }
+    extras = {
+        "dry_multiplier": [
+            "dry_base",
+            "dry_allowed_length",
+            "dry_penalty_last_n",
+            "dry_sequence_breakers",
+        ],
+        "xtc_probability": ["xtc_threshold"],
+        "mirostat": ["mirostat_tau", "mirostat_eta"],
+        "dynatemp_range": ["dynatemp_exponent"],
+    }
     # Its slots share the window, and each would read the prompt for itself.
     in_turn = True
 
@@ -116,9 +156,19 @@ class LlamaCpp(_WithTokenizer):
 
     def sampling(self, settings: SamplerSettings, window: int) -> Json:
         order = [name for id_ in settings.sampler_order for name in self._SAMPLERS.get(id_, [])]
+        fields = super().sampling(settings, window) | {"samplers": order}
+        if settings.dry_multiplier:
+            order.insert(0, "dry")
+            # It refuses an empty list.
+            fields["dry_sequence_breakers"] = [*filter(None, settings.dry_sequence_breakers)] or [
+                "\0"
+            ]
+        if settings.xtc_probability:
+            order.append("xtc")
         # Our range of 0 is the whole context, where its own switches the penalty off.
-        reach = min(settings.rep_pen_range or window, window)
-        return super().sampling(settings, window) | {"samplers": order, "repeat_last_n": reach}
+        for reach in fields.keys() & {"repeat_last_n", "dry_penalty_last_n"}:
+            fields[reach] = min(fields[reach] or window, window)
+        return fields
 
     def streaming(self) -> Json:
         return super().streaming() | {"timings_per_token": True}
@@ -126,8 +176,8 @@ class LlamaCpp(_WithTokenizer):
     def never_ending(self, max_tokens: int) -> Json:
         return {"ignore_eos": True}
 
-    def keeping_to(self, schema: Mapping[str, Any]) -> Json:
-        return {"json_schema": schema}
+    def _constraint_fields(self, kind: Kind, source: Any) -> Json | None:
+        return None if kind == "regex" else {"grammar" if kind == "gbnf" else kind: source}
 
     def tokenize(self, text: str) -> list[int]:
         return self._tokens({"content": text})
@@ -156,8 +206,10 @@ class Vllm(_WithTokenizer):
         # Its `ignore_eos` would let the model end the story, and go on with another.
         return {"min_tokens": max_tokens}
 
-    def keeping_to(self, schema: Mapping[str, Any]) -> Json:
-        named = {"name": "answer", "schema": schema}
+    def _constraint_fields(self, kind: Kind, source: Any) -> Json:
+        if kind != "json_schema":
+            return {"structured_outputs": {"grammar" if kind == "gbnf" else kind: source}}
+        named = {"name": "answer", "schema": source}
         return {"response_format": {"type": "json_schema", "json_schema": named}}
 
     def tokenize(self, text: str) -> list[int]:
@@ -178,8 +230,13 @@ class Vllm(_WithTokenizer):
 class Sglang(Vllm):
     name = "SGLang"
 
-    def keeping_to(self, schema: Mapping[str, Any]) -> Json:
-        return {"json_schema": json.dumps(schema)}
+    def _constraint_fields(self, kind: Kind, source: Any) -> Json:
+        text = json.dumps(source) if kind == "json_schema" else source
+        return {"ebnf" if kind == "gbnf" else kind: text}
+
+
+def _within(limit: float, value: float) -> float:
+    return max(-limit, min(value, limit))
 
 
 DIALECTS: Mapping[str | None, type[Dialect]] = {

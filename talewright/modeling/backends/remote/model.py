@@ -31,9 +31,8 @@ class ServedModel(RemoteModel):
 
     def __init__(self, name: str, dialect: Dialect, window: int | None) -> None:
         self.name = name
-        self.method = (
-            f"{dialect.model} ({dialect.name}), which ignores {', '.join(dialect.ignored_settings)}"
-        )
+        self.ignored_samplers = ignored = dialect.ignored_samplers
+        self.method = f"{dialect.model} ({dialect.name}), which ignores {', '.join(ignored)}"
         self.max_window = window or None
         self.tokenizer = StandInTokenizer(dialect)
         self._dialect = dialect

@@ -9,15 +9,14 @@ from threading import Event
 
 from talewright.errors import ModelError
 from talewright.modeling.backends.remote.connection import POLL_SECONDS, Json
-from talewright.modeling.backends.remote.dialects import Dialect
+from talewright.modeling.backends.remote.dialects import MAX_BIAS, Dialect
 from talewright.modeling.backends.remote.failures import WindowExceededError
 from talewright.modeling.backends.remote.stream import Stream
 from talewright.modeling.backends.remote.tokenizer import StandInTokenizer
 from talewright.modeling.gen_state import FinishReason, GenState, SequenceState
 from talewright.modeling.grammar import Grammar, GrammarError
+from talewright.modeling.grammar_source import NOUNS
 from talewright.modeling.remote import TokenSource
-
-_NEVER = -100
 
 
 @dataclass
@@ -124,7 +123,7 @@ class StreamSource(TokenSource):
         if tokenizer.end_ids <= state.banned:
             request |= dialect.never_ending(max_tokens)
         if state.grammar:
-            request |= dialect.keeping_to(state.grammar.schema)
+            request |= dialect.keeping_to(state.grammar.constraint)
         # A ban lasts for the whole request, and what a rewind rules out is for one place only.
         rejected = [
             id_
@@ -132,7 +131,8 @@ class StreamSource(TokenSource):
             for id_ in dialect.tokenize(tokenizer.decode([token]))
         ]
         if banned := self._banned + rejected:
-            request["logit_bias"] = dict.fromkeys(map(str, banned), _NEVER)
+            bans = dict.fromkeys(map(str, banned), -MAX_BIAS)
+            request["logit_bias"] = sampling.get("logit_bias", {}) | bans
         stream = Stream(dialect.connection, tokenizer, request, self._news)
         return _Open(stream, sequence.context, list(sequence.tokens), sampling, bool(rejected))
 
@@ -153,11 +153,12 @@ class StreamSource(TokenSource):
 
 def _require_fit(text: str, grammar: Grammar) -> None:
     """A server may overlook a keyword of the schema, or all of it."""
-    with suppress(ValueError, RecursionError, GrammarError):
-        cursor = grammar.cursor()
-        # Spelt again without the server's whitespace. A byte is its own id.
-        value = json.dumps(json.loads(text), ensure_ascii=False, separators=(",", ":"))
-        cursor.move_to(list(value.encode()))
-        if cursor.may_end:
-            return
-    raise GrammarError("The server's answer does not fit the schema. Try a simpler schema.")
+    kind = grammar.constraint.kind
+    if kind == "json_schema":
+        with suppress(ValueError, RecursionError):
+            # Spelt again without the server's whitespace.
+            text = json.dumps(json.loads(text), ensure_ascii=False, separators=(",", ":"))
+    if not grammar.accepts(text):
+        raise GrammarError(
+            f"The server's answer does not fit the {NOUNS[kind]}. Try something simpler."
+        )

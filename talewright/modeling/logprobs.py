@@ -1,0 +1,77 @@
+"""How likely the model found each token that it wrote, and what else it considered."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from talewright.modeling.samplers import MAX_LOGIT, Floats
+from talewright.modeling.tokenizer import Tokenizer
+
+MAX_ALTERNATIVES = 100
+MAX_WITH_TIES = 256
+"""A whole vocabulary can be tied, where a script has levelled it."""
+IMPOSSIBLE = -9999.0
+"""JSON has no infinity. This is what OpenAI writes in its place."""
+
+_BLOCKS = 1024
+
+
+class Choice(NamedTuple):
+    token: int
+    data: bytes
+    """It may be part of a character."""
+    logprob: float
+
+    @property
+    def text(self) -> str:
+        return self.data.decode(errors="replace")
+
+
+class TokenLogprobs(NamedTuple):
+    chosen: Choice
+    top: list[Choice]
+    """The likeliest first. Tokens that are tied with the last one asked for are included."""
+    offset: int = 0
+    """The code points of the reply that were complete before this token."""
+
+    def instead(self, token: int, tokenizer: Tokenizer) -> "TokenLogprobs":
+        """For a token that a script has put in this place."""
+        known = (one for one in (self.chosen, *self.top) if one.token == token)
+        unknown = Choice(token, tokenizer.token_bytes(token), IMPOSSIBLE)
+        return self._replace(chosen=next(known, unknown))
+
+
+class Shortlist(NamedTuple):
+    """As little of a row of logits as its logprobs can be told from."""
+
+    ids: NDArray[np.intp]
+    """In any order: at least the tokens that are asked for, and their ties."""
+    logprobs: Floats
+    chosen_logprob: float
+
+    def record(self, token: int, count: int, tokenizer: Tokenizer) -> TokenLogprobs:
+        kept = self.logprobs > IMPOSSIBLE
+        if 0 < count < self.ids.size:
+            kept &= self.logprobs >= np.sort(self.logprobs)[-count]
+        ids, logprobs = self.ids[kept], self.logprobs[kept]
+        order = np.lexsort((ids, -logprobs))[: MAX_WITH_TIES if count else 0]
+        top = zip(ids[order].tolist(), logprobs[order].tolist(), strict=True)
+        return TokenLogprobs(
+            Choice(token, tokenizer.token_bytes(token), max(self.chosen_logprob, IMPOSSIBLE)),
+            [Choice(one, tokenizer.token_bytes(one), logprob) for one, logprob in top],
+        )
+
+
+def shortlist(row: Floats, token: int, count: int) -> Shortlist:
+    """Like the samplers, this takes NaN for impossible and +inf for certain."""
+    logits = np.fmax(row, -MAX_LOGIT)
+    if (best := logits.max()) > MAX_LOGIT:
+        logits = np.minimum(logits, best := MAX_LOGIT)
+    logits -= best
+    # The nth best of the blocks' best is a floor for the nth best of all, and far quicker to find.
+    blocks = logits[: row.size // _BLOCKS * _BLOCKS].reshape(-1, _BLOCKS)
+    ids = np.flatnonzero(logits >= np.sort(blocks.max(0, initial=-np.inf))[-max(1, count)])
+    contenders, chosen = logits[ids], float(logits[token])
+    log_total = float(np.log(np.exp(logits, out=logits).sum()))
+    return Shortlist(ids, contenders - log_total, chosen - log_total)
