@@ -2,6 +2,7 @@
 
 import type { ComponentChildren } from "preact";
 import { useId, useState } from "preact/hooks";
+import { useTokenCount } from "./counting";
 import type { Keys, OptionalNumber, Settings } from "./protocol";
 import { Refusal, withoutName } from "./refusal";
 import { type Field, field, guardedField, isSame, type StoredField, save } from "./saving";
@@ -22,7 +23,7 @@ export function textSetting<Name extends keyof Settings>(name: Name): StoredFiel
   );
 }
 
-interface Props<Value> {
+export interface Props<Value> {
   label: string;
   help?: string;
   field: Field<Value>;
@@ -31,6 +32,8 @@ interface Props<Value> {
 export function Labelled(props: {
   kind: string;
   label: string;
+  /** Stands across from the label. */
+  note?: string;
   help?: string;
   field: Pick<Field<unknown>, "error" | "rival">;
   children: (id: string) => ComponentChildren;
@@ -39,19 +42,42 @@ export function Labelled(props: {
   return (
     <div class={`control ${props.kind}`}>
       <label for={id}>{props.label}</label>
+      {props.note && <span class="help note">{props.note}</span>}
       {props.children(id)}
-      {props.help && <p class="help">{props.help}</p>}
+      {props.help && <Help id={helpOf(id)} text={props.help} />}
       <Refusal field={props.field} />
     </div>
   );
 }
 
-export function TextBox(props: Props<string> & { rows: number; onLeave?: () => void }) {
+/** Backticks mark code. */
+export function Help({ id, text }: { id?: string; text: string }) {
+  return (
+    <p id={id} class="help">
+      {text
+        .split(/`([^`]+)`/)
+        .map((part, index) => (index % 2 ? <code key={index}>{part}</code> : part))}
+    </p>
+  );
+}
+
+const helpOf = (id: string) => `${id}-help`;
+
+/** What ties a control to its label, its help and its error. */
+const tied = (id: string, { help, field }: { help?: string; field: { error?: string } }) => ({
+  id,
+  "aria-describedby": help && helpOf(id),
+  "aria-invalid": Boolean(field.error),
+});
+
+type BoxProps = Props<string> & { rows: number; note?: string; onLeave?: () => void };
+
+export function TextBox(props: BoxProps) {
   return (
     <Labelled kind="stacked" {...props}>
       {(id) => (
         <textarea
-          id={id}
+          {...tied(id, props)}
           rows={props.rows}
           onBlur={props.onLeave}
           value={props.field.value}
@@ -62,6 +88,11 @@ export function TextBox(props: Props<string> & { rows: number; onLeave?: () => v
   );
 }
 
+/** For a text that takes room in the context. */
+export function CountedBox(props: BoxProps) {
+  return <TextBox {...props} note={useTokenCount(props.field.value)} />;
+}
+
 interface Notation<Value> {
   show: (value: Value) => string;
   parse: (text: string) => Value;
@@ -70,12 +101,13 @@ interface Notation<Value> {
 }
 
 /** While it has the focus it shows what was typed, such as `0.` or `mill, `, not what that means. */
-function Parsed<Value>(
+export function Parsed<Value>(
   props: Props<Value> &
     Notation<Value> & {
       kind: string;
       numeric?: boolean;
       onLeave?: () => void;
+      below?: ComponentChildren;
     },
 ) {
   const [typed, setTyped] = useState<string | null>(null);
@@ -85,21 +117,24 @@ function Parsed<Value>(
   return (
     <Labelled {...props}>
       {(id) => (
-        <input
-          id={id}
-          type="text"
-          inputMode={props.numeric ? "decimal" : "text"}
-          autocomplete="off"
-          value={isCurrent ? typed : props.show(props.field.value)}
-          onInput={(event) => {
-            setTyped(event.currentTarget.value);
-            props.field.set(props.parse(event.currentTarget.value));
-          }}
-          onBlur={() => {
-            setTyped(null);
-            props.onLeave?.();
-          }}
-        />
+        <>
+          <input
+            {...tied(id, props)}
+            type="text"
+            inputMode={props.numeric ? "decimal" : "text"}
+            autocomplete="off"
+            value={isCurrent ? typed : props.show(props.field.value)}
+            onInput={(event) => {
+              setTyped(event.currentTarget.value);
+              props.field.set(props.parse(event.currentTarget.value));
+            }}
+            onBlur={() => {
+              setTyped(null);
+              props.onLeave?.();
+            }}
+          />
+          {props.below}
+        </>
       )}
     </Labelled>
   );
@@ -114,7 +149,9 @@ export function parseNumber(text: string): number {
   return text.trim() ? Number(text.replaceAll(",", hasThousands ? "" : ".")) : Number.NaN;
 }
 
-function Numeric<Value>(props: Props<Value> & Notation<Value> & { field: StoredField<Value> }) {
+function Numeric<Value>(
+  props: Props<Value> & Notation<Value> & { field: StoredField<Value>; below?: ComponentChildren },
+) {
   async function leave() {
     await save();
     const error = props.field.dropIfRefused();
@@ -131,9 +168,28 @@ function Numeric<Value>(props: Props<Value> & Notation<Value> & { field: StoredF
   );
 }
 
-export function NumberLine(props: Props<number> & { field: StoredField<number> }) {
+export interface Range {
+  min: number;
+  max: number;
+  step: number;
+}
+
+/** With a `range`, it has a slider too. That is for the pointer: the box takes any number. */
+export function NumberLine(props: Props<number> & { field: StoredField<number>; range?: Range }) {
+  const { field, range } = props;
   const show = (value: number) => (Number.isNaN(value) ? "" : String(value));
-  return <Numeric {...props} show={show} parse={parseNumber} />;
+  const slider = range && (
+    <input
+      type="range"
+      {...range}
+      aria-hidden="true"
+      tabIndex={-1}
+      value={field.value}
+      onInput={(event) => field.setAtPause(event.currentTarget.valueAsNumber)}
+      onChange={save}
+    />
+  );
+  return <Numeric {...props} show={show} parse={parseNumber} below={slider} />;
 }
 
 /** A number that may be left out. */
@@ -154,18 +210,20 @@ export function KeysLine(props: Props<Keys>) {
   return <Parsed<Keys> kind="stacked" show={show} parse={String} gist={gist} {...props} />;
 }
 
-/** Exact strings, one to a line, in which `\n` stands for a line break. */
+/** In a line of a list, `\n` stands for a line break. */
+export const escaped = (item: string) => item.replaceAll("\\", "\\\\").replaceAll("\n", "\\n");
+export const unescaped = (line: string) =>
+  line.replace(/\\[n\\]/g, (pair) => (pair === "\\n" ? "\n" : "\\"));
+export const linesOf = (items: string[]) => items.map(escaped).join("\n");
+export const itemsOf = (text: string) => text.split("\n").filter(Boolean).map(unescaped);
+
+/** Exact strings, one to a line. */
 export function ListBox({ field, ...props }: Props<string[]>) {
   const [typed, setTyped] = useState<string | null>(null);
-  const show = (item: string) => item.replaceAll("\\", "\\\\").replaceAll("\n", "\\n");
-  const parse = (line: string) =>
-    line.replace(/\\[n\\]/g, (pair) => (pair === "\\n" ? "\n" : "\\"));
-  const itemsOf = (text: string) => text.split("\n").filter(Boolean).map(parse);
   const set = (text: string) => {
     setTyped(text);
     field.set(itemsOf(text));
   };
-  const linesOf = (items: string[]) => items.map(show).join("\n");
   const value =
     typed !== null && isSame(itemsOf(typed), field.value) ? typed : linesOf(field.value);
   const rival = field.rival && { ...field.rival, value: linesOf(field.rival.value) };
@@ -184,11 +242,40 @@ export function Switch(props: Props<boolean>) {
     <Labelled kind="inline" {...props}>
       {(id) => (
         <input
-          id={id}
+          {...tied(id, props)}
           type="checkbox"
           checked={props.field.value}
           onChange={(event) => props.field.set(event.currentTarget.checked)}
         />
+      )}
+    </Labelled>
+  );
+}
+
+export interface Option<Value> {
+  value: Value;
+  title: string;
+}
+
+export function Select<Value>(props: Props<Value> & { options: Option<Value>[] }) {
+  const { field, options } = props;
+  return (
+    <Labelled kind="inline" {...props}>
+      {(id) => (
+        <select
+          {...tied(id, props)}
+          value={String(field.value)}
+          onChange={(event) => {
+            const chosen = options[event.currentTarget.selectedIndex];
+            if (chosen) field.set(chosen.value);
+          }}
+        >
+          {options.map(({ value, title }) => (
+            <option key={value} value={String(value)}>
+              {title}
+            </option>
+          ))}
+        </select>
       )}
     </Labelled>
   );
@@ -199,23 +286,10 @@ export function Choice<Value extends string>(
   props: Props<Value> & { options: Record<Value, string> | Value[] },
 ) {
   const options = Array.isArray(props.options)
-    ? props.options.map((value) => [value, value])
-    : Object.entries<string>(props.options);
-  return (
-    <Labelled kind="inline" {...props}>
-      {(id) => (
-        <select
-          id={id}
-          value={props.field.value}
-          onChange={(event) => props.field.set(event.currentTarget.value as Value)}
-        >
-          {options.map(([value, label]) => (
-            <option key={value} value={value}>
-              {label}
-            </option>
-          ))}
-        </select>
-      )}
-    </Labelled>
-  );
+    ? props.options.map((value) => ({ value, title: value }))
+    : Object.entries<string>(props.options).map(([value, title]) => ({
+        value: value as Value,
+        title,
+      }));
+  return <Select {...props} options={options} />;
 }

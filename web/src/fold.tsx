@@ -1,13 +1,28 @@
 import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
 
-/** Its contents exist only while it is open. */
-export function Fold({ label, children }: { label: string; children: ComponentChildren }) {
-  const [isOpen, setOpen] = useState(false);
+const leftOpen = new Set<string>();
+
+/** Its contents exist only while it is open. One that is `remembered` comes back as it was left. */
+export function Fold(props: {
+  label: string;
+  note?: string | false;
+  remembered?: boolean;
+  children: ComponentChildren;
+}) {
+  const { label, note, remembered = false } = props;
+  const [isOpen, setOpen] = useState(remembered && leftOpen.has(label));
+  function toggle(isNowOpen: boolean) {
+    setOpen(isNowOpen);
+    if (remembered) leftOpen[isNowOpen ? "add" : "delete"](label);
+  }
   return (
-    <details class="fold" onToggle={(event) => setOpen(event.currentTarget.open)}>
-      <summary>{label}</summary>
-      {isOpen && children}
+    <details class="fold" open={isOpen} onToggle={(event) => toggle(event.currentTarget.open)}>
+      <summary>
+        <span>{label}</span>
+        {note && <span class="badge">{note}</span>}
+      </summary>
+      {isOpen && props.children}
     </details>
   );
 }

@@ -1,30 +1,29 @@
 // Every story, in a dialog: to search, open and put in order, with the trash and the backups.
 
-import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
-import { edit } from "../editor";
+import { useState } from "preact/hooks";
+import { useAnswer } from "../asking";
+import { Dialog } from "../dialog";
 import { Fold } from "../fold";
 import { Notices } from "../messages";
-import type { Reply, SearchResult, StorySummary } from "../protocol";
+import type { SearchResult, StorySummary } from "../protocol";
 import { act, send } from "../server";
 import { isIdle, openId, stories } from "../state";
 import { Backups } from "./backups";
+import { ImportButton } from "./importer";
 import { StoryRow } from "./row";
 
-const SEARCH_PAUSE_MS = 200;
-
 export function Library({ onClose }: { onClose: () => void }) {
-  const dialog = useRef<HTMLDialogElement>(null);
-  useLayoutEffect(() => dialog.current?.showModal(), []);
-  const close = () => dialog.current?.close();
   const [query, setQuery] = useState("");
-  const search = useSearch(query.trim());
+  const search = useAnswer(
+    async () => (query.trim() ? send("search_stories", { query: query.trim() }) : null),
+    [query.trim(), stories.value],
+  );
 
   /** With no id, a new story. */
   async function open(id?: number) {
-    if (id === openId.value) return close();
-    await edit(null);
+    if (id === openId.value) return onClose();
     const reply = await (id === undefined ? act("new_story", {}) : act("open_story", { id }));
-    if (reply.ok) close();
+    if (reply.ok) onClose();
   }
   const rows = (listed: StorySummary[], none: string, results: SearchResult[] = []) => (
     <ul class="rows">
@@ -43,7 +42,7 @@ export function Library({ onClose }: { onClose: () => void }) {
     stories.value.filter((story) => results.some(({ id }) => id === story.id));
 
   return (
-    <dialog ref={dialog} class="library" aria-label="Library" onClose={onClose}>
+    <Dialog label="Library" onClose={onClose}>
       <div class="buttons">
         <input
           type="search"
@@ -56,7 +55,8 @@ export function Library({ onClose }: { onClose: () => void }) {
         <button type="button" disabled={!isIdle.value} onClick={() => open()}>
           New story
         </button>
-        <button type="button" onClick={close}>
+        <ImportButton onChoose={onClose}>Import</ImportButton>
+        <button type="button" onClick={onClose}>
           Close
         </button>
       </div>
@@ -80,24 +80,6 @@ export function Library({ onClose }: { onClose: () => void }) {
           </Fold>
         </>
       )}
-    </dialog>
+    </Dialog>
   );
-}
-
-/** Searches again when the library changes. An answer to an older query is dropped. */
-function useSearch(query: string): Reply<"search_stories"> | null {
-  const [reply, setReply] = useState<Reply<"search_stories"> | null>(null);
-  useEffect(() => {
-    if (!query) return setReply(null);
-    let isWanted = true;
-    const timer = setTimeout(async () => {
-      const reply = await send("search_stories", { query });
-      if (isWanted) setReply(reply);
-    }, SEARCH_PAUSE_MS);
-    return () => {
-      isWanted = false;
-      clearTimeout(timer);
-    };
-  }, [query, stories.value]);
-  return reply;
 }

@@ -5,6 +5,7 @@ import type { SearchResult, StorySummary } from "../protocol";
 import { act } from "../server";
 import { isIdle, openId } from "../state";
 import { showTime } from "../time";
+import { Exports } from "./exports";
 
 export const titleOf = ({ title, opening }: StorySummary) =>
   title.trim() || opening.trim() || "An empty story";
@@ -17,6 +18,7 @@ export function StoryRow(props: {
   const { story, found } = props;
   const { id, is_trashed } = story;
   const [isRenaming, setRenaming] = useState(false);
+  const [isExporting, setExporting] = useState(false);
   const isOpen = id === openId.value;
   const unquoted = found ? found.matches - found.snippets.length : 0;
   const button = (label: string, onClick: () => void) => (
@@ -52,10 +54,19 @@ export function StoryRow(props: {
             {button("Duplicate", () =>
               act("duplicate_story", { id, title: `${titleOf(story)} (copy)` }),
             )}
+            <button
+              type="button"
+              class="quiet"
+              aria-expanded={isExporting}
+              onClick={() => setExporting(!isExporting)}
+            >
+              Export
+            </button>
             {button("Move to trash", () => act("trash_story", { id }))}
           </>
         )}
       </div>
+      {isExporting && !is_trashed && <Exports id={id} />}
       {found?.snippets.map(({ passage, text }) => (
         <blockquote key={passage}>{text}</blockquote>
       ))}

@@ -1,7 +1,7 @@
 // One world-info entry, as a card that opens into its form.
 
-import { useState } from "preact/hooks";
-import { Choice, KeysLine, Switch, TextBox } from "../controls";
+import { useEffect, useRef, useState } from "preact/hooks";
+import { Choice, CountedBox, KeysLine, Select, Switch } from "../controls";
 import { Fold } from "../fold";
 import type { Entry } from "../protocol";
 import type { Field } from "../saving";
@@ -9,6 +9,7 @@ import { act } from "../server";
 import { folders, lastTurn } from "../state";
 import { fieldsOf } from "./fields";
 import { Rules } from "./rules";
+import { current, nameOf, setFolded, wanted } from "./showing";
 
 const LOGIC = {
   any: "One must appear",
@@ -17,32 +18,54 @@ const LOGIC = {
   not_all: "Not all may appear",
 };
 
-export function EntryCard({ entry }: { entry: Entry }) {
+export function EntryCard({ entry, isFiled }: { entry: Entry; isFiled: boolean }) {
   const { uid } = entry;
-  const [isOpen, setOpen] = useState(entry.content === "");
-  const { part, text, keys } = fieldsOf(entry);
-  const remove = () => {
-    if (entry.content === "" || confirm("Delete this entry? That cannot be undone.")) {
-      act("delete_entry", { uid });
-    }
-  };
+  const isWanted = wanted.value === uid;
+  const [isOpen, setOpen] = useState(isWanted || entry.content === "");
+  const card = useRef<HTMLDetailsElement>(null);
+  useEffect(() => {
+    if (!isWanted) return;
+    if (!isOpen) return setOpen(true);
+    const firstEmpty = entry.keys.length === 0 ? "input" : entry.content ? "summary" : "textarea";
+    card.current?.querySelector<HTMLElement>(firstEmpty)?.focus({ preventScroll: true });
+    card.current?.scrollIntoView({ block: "nearest" });
+    wanted.value = null;
+  }, [isWanted, isOpen]);
   return (
     <details
-      class={entry.folder === null ? "card" : "card filed"}
+      ref={card}
+      class={isFiled ? "card entry filed" : "card entry"}
       open={isOpen}
       onToggle={(event) => setOpen(event.currentTarget.open)}
+      onFocusIn={() => {
+        current.value = uid;
+      }}
     >
       <summary>
-        {entry.keys.join(", ") || entry.content.slice(0, 30) || "New entry"}
+        <span class="name">{nameOf(entry)}</span>
         {lastTurn.value?.lore.includes(uid) && <span class="badge">in context</span>}
         {!entry.enabled && <span class="badge">off</span>}
       </summary>
+      {isOpen && <EntryForm entry={entry} />}
+    </details>
+  );
+}
+
+function EntryForm({ entry }: { entry: Entry }) {
+  const { part, text, keys } = fieldsOf(entry);
+  const remove = () => {
+    if (entry.content === "" || confirm("Delete this entry? That cannot be undone.")) {
+      act("delete_entry", { uid: entry.uid });
+    }
+  };
+  return (
+    <>
       <KeysLine
         label="Keys"
         help="Words or /patterns/, with commas between."
         field={keys("keys")}
       />
-      <TextBox label="Text" rows={3} field={text("content")} />
+      <CountedBox label="Text" rows={3} field={text("content")} />
       <KeysLine
         label="Secondary keys"
         help="A further condition, once a key has been found."
@@ -74,23 +97,21 @@ export function EntryCard({ entry }: { entry: Entry }) {
       <button type="button" onClick={remove}>
         Delete
       </button>
-    </details>
+    </>
   );
 }
 
 function FolderChoice({ folder }: { folder: Field<number | null> }) {
-  // Not the bare uids, since an object puts keys that are whole numbers first.
-  const keyOf = (uid: number | null) => `#${uid}`;
-  const choices = [{ uid: null, name: "None" }, ...folders.value];
+  const options = folders.value.map(({ uid, name }) => ({ value: uid, title: name }));
+  const set = (uid: number | null) => {
+    if (uid !== null) setFolded(uid, false);
+    folder.set(uid);
+  };
   return (
-    <Choice
+    <Select
       label="Folder"
-      options={Object.fromEntries(choices.map(({ uid, name }) => [keyOf(uid), name]))}
-      field={{
-        value: keyOf(folder.value),
-        error: folder.error,
-        set: (key) => folder.set(choices.find(({ uid }) => keyOf(uid) === key)?.uid ?? null),
-      }}
+      options={[{ value: null, title: "None" }, ...options]}
+      field={{ ...folder, set }}
     />
   );
 }

@@ -14,9 +14,9 @@ export function fieldsOf(entry: Entry) {
       field(`lore/${uid}/${name}`, entry[name] as EntryValues[Name], (value) =>
         send("change_entry", { uid, values: { [name]: value } }),
       ),
-    text: (name: "content" | "comment") =>
+    text: (name: "title" | "content" | "comment") =>
       guardedField(`lore/${uid}/${name}`, entry[name], storeText(name)),
-    keys(name: "keys" | "secondary_keys") {
+    keys(name: "keys" | "secondary_keys" | "blocking_keys") {
       // The line that was sent comes back as a list, just before it is acknowledged.
       const parsed = () => (lore.value.find((one) => one.uid === uid) ?? entry)[name];
       return guardedField<Keys>(`lore/${uid}/${name}`, entry[name], storeText(name), parsed);

@@ -2,30 +2,27 @@
 
 import { signal } from "@preact/signals";
 import { useEffect, useRef } from "preact/hooks";
+import { counted } from "../counting";
 import type { Folder } from "../protocol";
 import { field, save } from "../saving";
 import { act, send } from "../server";
 import { openId } from "../state";
+import { addEntry, isFolded, query, setFolded } from "./showing";
 
-export const folded = signal<number[]>([]);
 const justAdded = signal<number | null>(null);
-
-function setFolded(uid: number, isFolded: boolean): void {
-  const others = folded.value.filter((other) => other !== uid);
-  folded.value = isFolded ? [...others, uid] : others;
-}
 
 export async function addFolder(): Promise<void> {
   const reply = await act("add_folder", { name: "New folder", story: openId.value });
   if (!reply.ok) return;
   setFolded(reply.uid, false);
+  query.value = "";
   justAdded.value = reply.uid;
 }
 
 export function FolderHeading({ folder, entries }: { folder: Folder; entries: number }) {
   const { uid } = folder;
   const name = field(`folder/${uid}`, folder.name, (name) => send("rename_folder", { uid, name }));
-  const isFolded = folded.value.includes(uid);
+  const isOpen = !isFolded(uid);
   const isNew = justAdded.value === uid;
   const box = useRef<HTMLInputElement>(null);
   useEffect(() => {
@@ -35,10 +32,6 @@ export function FolderHeading({ folder, entries }: { folder: Folder; entries: nu
     justAdded.value = null;
   }, [isNew]);
 
-  const addEntry = () => {
-    setFolded(uid, false);
-    act("add_entry", { folder: uid, story: openId.value });
-  };
   const remove = () => {
     if (entries === 0 || confirm("Delete this folder? Its entries are kept.")) {
       act("delete_folder", { uid });
@@ -50,10 +43,10 @@ export function FolderHeading({ folder, entries }: { folder: Folder; entries: nu
         type="button"
         class="quiet"
         aria-label={`Entries in ${folder.name}`}
-        aria-expanded={!isFolded}
-        onClick={() => setFolded(uid, !isFolded)}
+        aria-expanded={isOpen}
+        onClick={() => setFolded(uid, isOpen)}
       >
-        {isFolded ? "▸" : "▾"}
+        {isOpen ? "▾" : "▸"}
       </button>
       <input
         ref={box}
@@ -64,12 +57,12 @@ export function FolderHeading({ folder, entries }: { folder: Folder; entries: nu
         onInput={(event) => name.setAtPause(event.currentTarget.value)}
         onBlur={() => save().then(name.dropIfRefused)}
       />
-      <span class="help">{entries === 1 ? "1 entry" : `${entries} entries`}</span>
+      <span class="help">{counted(entries, "entry", "entries")}</span>
       <button
         type="button"
         class="quiet"
         aria-label={`Add an entry to ${folder.name}`}
-        onClick={addEntry}
+        onClick={() => addEntry({ folder: uid })}
       >
         Add
       </button>

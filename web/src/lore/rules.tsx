@@ -1,13 +1,23 @@
 // The rarer parts of a world-info entry: how it is found, how long it stays, and where it goes.
 
-import { NumberLine, OptionalNumberLine, Switch, TextBox } from "../controls";
+import { KeysLine, NumberLine, OptionalNumberLine, Switch, TextBox, TextLine } from "../controls";
 import type { Entry } from "../protocol";
 import { fieldsOf } from "./fields";
 
 export function Rules({ entry }: { entry: Entry }) {
-  const { part, text } = fieldsOf(entry);
+  const { part, text, keys } = fieldsOf(entry);
   return (
     <div class="rows">
+      <TextLine
+        label="Title"
+        help="Names it in this list. The model never reads it."
+        field={text("title")}
+      />
+      <KeysLine
+        label="Blocking keys"
+        help="While one of these stands in the recent text, it does not fire."
+        field={keys("blocking_keys")}
+      />
       <Switch
         label="Match case"
         help="“Rose” is then not found in “rose”."

@@ -1,42 +1,100 @@
+import { useState } from "preact/hooks";
+import { counted } from "../counting";
 import { useKeptFocus } from "../focus";
 import { EntryCard } from "../lore/entry";
-import { addFolder, FolderHeading, folded } from "../lore/folder";
+import { addFolder, FolderHeading } from "../lore/folder";
+import { addEntry, current, holding, isFolded, query } from "../lore/showing";
 import type { Entry, Panel } from "../protocol";
-import { act } from "../server";
-import { folders, lore, openId, panels } from "../state";
+import { FoldedGroup } from "../settings/group";
+import { folders, lore, panels } from "../state";
+
+/** How many entries of a folder, or of a search, are listed at a time. */
+const PAGE = 50;
 
 export function LorePanel() {
-  useKeptFocus();
-  const entriesIn = (uid: number | null) => lore.value.filter(({ folder }) => folder === uid);
-  const card = (entry: Entry) => <EntryCard key={entry.uid} entry={entry} />;
-  // One flat list, so that a card stays open as it moves to another folder.
-  const rows = entriesIn(null).map(card);
-  for (const folder of folders.value) {
-    const entries = entriesIn(folder.uid);
-    rows.push(
-      <FolderHeading key={`folder/${folder.uid}`} folder={folder} entries={entries.length} />,
-    );
-    if (!folded.value.includes(folder.uid)) rows.push(...entries.map(card));
-  }
+  const { length } = lore.value;
   return (
     <>
       <p class="help">
         The model reads an entry while one of its keys stands in the recent text, whoever wrote it.
       </p>
-      {rows}
       <div class="buttons">
-        <button type="button" onClick={() => act("add_entry", { story: openId.value })}>
+        <button type="button" onClick={() => addEntry()}>
           Add an entry
         </button>
         <button type="button" onClick={addFolder}>
           Add a folder
         </button>
       </div>
+      {(length > 0 || query.value) && (
+        <input
+          type="search"
+          aria-label="Search the entries"
+          placeholder={`Search ${counted(length, "entry", "entries")}`}
+          value={query.value}
+          onInput={(event) => {
+            current.value = null;
+            query.value = event.currentTarget.value;
+          }}
+        />
+      )}
+      <Entries key={query.value} words={query.value.trim()} />
       {panels.value.map(
         (panel) => panel.lore.length > 0 && <ScriptLore key={panel.id} {...panel} />,
       )}
+      <FoldedGroup id="lore" label="How entries are found" />
     </>
   );
+}
+
+function Entries({ words }: { words: string }) {
+  useKeptFocus();
+  const [lengths, setLengths] = useState(new Map<number | null, number>());
+  const isFound = holding(words);
+  const listed = lore.value.filter(
+    (entry) => !words || entry.uid === current.value || isFound(entry),
+  );
+  const byFolder = Map.groupBy(listed, ({ folder }) => folder);
+
+  function cards(folder: number | null, entries: Entry[]) {
+    const length = lengths.get(folder) ?? PAGE;
+    const shown = entries.filter(({ uid }, index) => index < length || uid === current.value);
+    const rest = entries.length - shown.length;
+    const showMore = () => setLengths(new Map(lengths).set(folder, length + PAGE));
+    return [
+      ...shown.map((entry) => (
+        <EntryCard key={entry.uid} entry={entry} isFiled={folder !== null} />
+      )),
+      rest > 0 && (
+        <button key={`more/${folder}`} type="button" class="quiet" onClick={showMore}>
+          Show more ({rest.toLocaleString()} left)
+        </button>
+      ),
+    ];
+  }
+
+  if (words) {
+    return (
+      <>
+        <p class="help" role="status">
+          {listed.length
+            ? `${counted(listed.length, "entry", "entries")} found`
+            : "No entry has that."}
+        </p>
+        {cards(null, listed)}
+      </>
+    );
+  }
+  // One flat list, so that a card stays open as it moves to another folder.
+  const rows = cards(null, byFolder.get(null) ?? []);
+  for (const folder of folders.value) {
+    const entries = byFolder.get(folder.uid) ?? [];
+    rows.push(
+      <FolderHeading key={`folder/${folder.uid}`} folder={folder} entries={entries.length} />,
+    );
+    if (!isFolded(folder.uid)) rows.push(...cards(folder.uid, entries));
+  }
+  return rows;
 }
 
 function ScriptLore({ title, lore }: Panel) {

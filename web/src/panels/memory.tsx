@@ -1,30 +1,29 @@
-import { NumberLine, setting, TextBox, TextLine, textSetting } from "../controls";
+import { Portraits } from "../portraits";
+import { Controls, FoldedGroup } from "../settings/group";
+import { settings } from "../state";
+
+const TEXTS = ["memory", "authors_note", "authors_note_depth"];
+const SPEAKERS = ["chatname", "botname"];
 
 export function MemoryPanel() {
+  const { mode, chatname = "", botname = "" } = settings.value ?? {};
   return (
     <>
-      {setting("mode").value === "chat" && (
+      <Controls names={TEXTS} />
+      {mode === "chat" && (
         <>
-          <TextLine label="Your name" field={textSetting("chatname")} />
-          <TextLine label="Their name" field={textSetting("botname")} />
+          <h2>Speakers</h2>
+          <div class="pair">
+            <Controls names={SPEAKERS} />
+          </div>
+          <Portraits speakers={[chatname, botname]} />
         </>
       )}
-      <TextBox
-        label="Memory"
-        rows={8}
-        help="What the model should always know. It reads this before the story."
-        field={textSetting("memory")}
-      />
-      <TextBox
-        label="Author's note"
-        rows={3}
-        help="The tone, or where things are heading. It sits near the end, where it weighs most."
-        field={textSetting("authors_note")}
-      />
-      <NumberLine
-        label="Note depth"
-        help="How many passages come after the note."
-        field={setting("authors_note_depth")}
+      {/* The mode is chosen where the writer types. */}
+      <FoldedGroup
+        id="story"
+        label="More for this story"
+        except={["mode", ...TEXTS, ...SPEAKERS]}
       />
     </>
   );

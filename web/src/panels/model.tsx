@@ -37,6 +37,7 @@ function Current({ model }: { model: Model }) {
       <strong>{shortName(name)}</strong>
       {shortName(name) !== name && status !== "failed" && <p class="help">{name}</p>}
       <p class={status === "failed" ? "problem" : "help"}>{facts.filter(Boolean).join(" · ")}</p>
+      {model.chat_template && <p class="help">Chat format: {model.chat_template}</p>}
       {status === "loading" && <Progress model={model} />}
       {model.has_logits === false && <NoLogits />}
       <div class="buttons">

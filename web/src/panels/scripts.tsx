@@ -1,11 +1,11 @@
 import { useState } from "preact/hooks";
-import { NumberLine, setting } from "../controls";
 import { useKeptFocus } from "../focus";
 import { NoLogits } from "../models/state";
 import type { Script } from "../protocol";
 import { ScriptCard } from "../scripts/card";
 import { openScript } from "../scripts/files";
 import { send } from "../server";
+import { FoldedGroup } from "../settings/group";
 import { model, scripts } from "../state";
 
 export function ScriptsPanel() {
@@ -34,7 +34,7 @@ export function ScriptsPanel() {
         off.length > 0 && <h2 key="off">Available</h2>,
         ...off.map(card),
       ]}
-      <Limits />
+      <FoldedGroup id="scripts" label="Limits for each script" />
     </>
   );
 }
@@ -70,34 +70,5 @@ function NewScript() {
         </p>
       )}
     </form>
-  );
-}
-
-function Limits() {
-  return (
-    <>
-      <h2>Limits for each script</h2>
-      <NumberLine
-        label="Seconds for a token"
-        help="For genmod and stop. A script that takes longer is stopped, and the turn goes on."
-        field={setting("script_genmod_seconds")}
-      />
-      <NumberLine
-        label="Seconds for other work"
-        help="For loading, and for each other hook."
-        field={setting("script_hook_seconds")}
-      />
-      <NumberLine label="Memory in MB" field={setting("script_memory_mb")} />
-      <NumberLine
-        label="Side questions"
-        help="How often it may ask the model something in a turn."
-        field={setting("script_ask_calls")}
-      />
-      <NumberLine
-        label="Tokens for side questions"
-        help="In one turn."
-        field={setting("script_ask_tokens")}
-      />
-    </>
   );
 }

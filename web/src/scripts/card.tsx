@@ -4,6 +4,7 @@ import { useState } from "preact/hooks";
 import type { Script } from "../protocol";
 import { field } from "../saving";
 import { act, send } from "../server";
+import { Arrows } from "../settings/order";
 import { ScriptError } from "./error";
 import { changedScripts, openScript } from "./files";
 import { Options } from "./options";
@@ -19,7 +20,14 @@ export function ScriptCard({ script, order }: { script: Script; order: string[] 
       <div class="heading">
         <ScriptSwitch script={script} label={title} />
         {script.is_core && <span class="help">corescript</span>}
-        {order.length > 1 && order.includes(id) && <Arrows script={script} order={order} />}
+        {order.length > 1 && order.includes(id) && (
+          <Arrows
+            what={`Run ${title}`}
+            item={id}
+            order={order}
+            onMove={(ids) => act("order_scripts", { ids })}
+          />
+        )}
       </div>
       {description && <p class="help description">{description}</p>}
       <ScriptError script={script} />
@@ -82,33 +90,5 @@ export function ScriptSwitch({ script, label }: { script: Script; label: string 
         </p>
       )}
     </div>
-  );
-}
-
-function Arrows({ script: { id, title }, order }: { script: Script; order: string[] }) {
-  const index = order.indexOf(id);
-  const arrow = (label: string, sign: string, place: number) => {
-    const other = order[place];
-    // Not `disabled`, which would drop the keyboard's focus when the script reaches an end.
-    return (
-      <button
-        type="button"
-        class="quiet"
-        aria-label={label}
-        title={label}
-        aria-disabled={!other}
-        onClick={() =>
-          other && act("order_scripts", { ids: order.with(place, id).with(index, other) })
-        }
-      >
-        {sign}
-      </button>
-    );
-  };
-  return (
-    <>
-      {arrow(`Run ${title} earlier`, "↑", index - 1)}
-      {arrow(`Run ${title} later`, "↓", index + 1)}
-    </>
   );
 }

@@ -1,5 +1,4 @@
-// CodeMirror, bound to a file. It outweighs the rest of the page, so it is a chunk of its own that
-// loads when it is first needed, and imports nothing from the page but types.
+// CodeMirror, bound to a script's file. It is a chunk of its own, which loads when it is first needed.
 
 import {
   defaultKeymap,
@@ -13,6 +12,7 @@ import { lua } from "@codemirror/legacy-modes/mode/lua";
 import { searchKeymap } from "@codemirror/search";
 import { Compartment, StateEffect, StateField } from "@codemirror/state";
 import { Decoration, EditorView, keymap, lineNumbers, placeholder } from "@codemirror/view";
+import { typeOverSelection } from "../type-over";
 import { theme } from "./code-theme";
 import type { ScriptFile } from "./file";
 import type { Place } from "./files";
@@ -43,19 +43,6 @@ const errorMark = EditorView.decorations.compute([errorPosition, "doc"], (state)
   if (position === null) return Decoration.none;
   const mark = Decoration.line({ class: "error-line" });
   return Decoration.set(mark.range(state.doc.lineAt(position).from));
-});
-
-// Left to itself, Chromium gives text that replaces a selection the old text's colour, in a style
-// attribute. That breaches the content security policy.
-const typeOverSelection = EditorView.domEventHandlers({
-  beforeinput({ inputType, data }, view) {
-    if (inputType !== "insertText" || !data || view.state.selection.main.empty) return false;
-    view.dispatch(view.state.replaceSelection(data), {
-      userEvent: "input.type",
-      scrollIntoView: true,
-    });
-    return true;
-  },
 });
 
 // Each file keeps its editor, and with that its caret and what can be undone.

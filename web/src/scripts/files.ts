@@ -4,7 +4,7 @@
 import { computed, effect, signal } from "@preact/signals";
 import type { ScriptPart } from "../protocol";
 import { send } from "../server";
-import { connected, handlers, hookTimes, notify, scripts, setLog } from "../state";
+import { connected, hookTimes, notify, scripts, setLog } from "../state";
 import { ScriptFile } from "./file";
 
 export interface Place {
@@ -46,7 +46,7 @@ async function read(id: string, { withLog = false } = {}) {
   // The log and the times may be from before this tab was connected.
   if (withLog) {
     setLog(id, log);
-    handlers.script_times({ id, times });
+    hookTimes.value = { ...hookTimes.value, [id]: times };
   }
   return reply;
 }

@@ -2,6 +2,7 @@
 
 import { useEffect, useRef } from "preact/hooks";
 import type { ScriptPart } from "../protocol";
+import { rove } from "../roving";
 import { connected, notify, scripts } from "../state";
 import { ScriptSwitch } from "./card";
 import { ScriptError } from "./error";
@@ -34,7 +35,7 @@ function OpenWorkbench(props: { place: Place; parts: Record<ScriptPart, ScriptFi
   };
   return (
     <section class="workbench" aria-label="Script editor">
-      <div class="buttons toolbar">
+      <div class="buttons script-bar">
         <ScriptPicker id={id} />
         {script && <ScriptSwitch key={id} script={script} label="On" />}
         <p class="help">
@@ -47,7 +48,7 @@ function OpenWorkbench(props: { place: Place; parts: Record<ScriptPart, ScriptFi
         </button>
       </div>
       <div class="buttons parts">
-        <div role="tablist">
+        <div role="tablist" onKeyDown={(event) => rove(event, "tab")?.click()}>
           {Object.values(parts).map(({ part, isChanged }) => (
             <button
               key={part}

@@ -1,0 +1,106 @@
+// The rows of the branch map, with the lines that join them.
+
+import type { ComponentChildren } from "preact";
+import { useLayoutEffect, useRef } from "preact/hooks";
+import { counted } from "../counting";
+import type { TreeNode } from "../panel-protocol";
+import { rove } from "../roving";
+import type { Row } from "./layout";
+
+/** Deeper branches are drawn no further to the right. */
+const MAX_INDENTS = 7;
+
+export function Tree(props: {
+  rows: Row[];
+  headId: number | undefined;
+  chosenId: number | undefined;
+  onChoose: (node: TreeNode) => void;
+  onUnfold: (id: number) => void;
+}) {
+  const { rows, headId, chosenId } = props;
+  const tree = useRef<HTMLDivElement>(null);
+  useLayoutEffect(() => {
+    const panel = tree.current?.closest('[role="tabpanel"]');
+    const chosen = tree.current?.querySelector<HTMLElement>('[aria-selected="true"]');
+    // Not `scrollIntoView`, which on a phone would move the whole page.
+    if (panel && chosen) panel.scrollTop = chosen.offsetTop - panel.clientHeight / 2;
+  }, []);
+
+  function run(row: Row) {
+    const { id, skipped } = row.node;
+    const unfold = (item: HTMLElement) => {
+      // This item is about to go, and the focus would go with it.
+      (item.nextElementSibling as HTMLElement).focus();
+      props.onUnfold(id);
+    };
+    return (
+      <Item key={`run/${id}`} row={row} classes={{ run: true }} onClick={unfold}>
+        <span class="stem" />
+        {counted(skipped, "more passage")}
+      </Item>
+    );
+  }
+  function passage(row: Row) {
+    const { node, parts, ends } = row;
+    const { id, num, name, opening } = node;
+    const isHead = id === headId;
+    return (
+      <Item
+        key={id}
+        row={row}
+        classes={{ [node.author]: true, first: parts || num === 0, ends, head: isHead }}
+        isChosen={id === chosenId}
+        isTabStop={id === (chosenId ?? rows[0]?.node.id)}
+        onClick={() => props.onChoose(node)}
+      >
+        <span class="stem">{parts && <span class="elbow" />}</span>
+        <span class="opening">
+          {name && <strong>{name} </strong>}
+          {opening.trim() || "(empty)"}
+        </span>
+        {node.pinned && <span class="badge">pinned</span>}
+        {isHead && <span class="badge">here</span>}
+        <span class="num">{num + 1}</span>
+      </Item>
+    );
+  }
+  return (
+    <div
+      ref={tree}
+      class="tree"
+      role="tree"
+      aria-label="Branch map"
+      onKeyDown={(event) => rove(event, "treeitem")}
+    >
+      {rows.flatMap((row) => (row.node.skipped > 0 ? [run(row), passage(row)] : passage(row)))}
+    </div>
+  );
+}
+
+function Item(props: {
+  row: Row;
+  classes: Record<string, boolean>;
+  isChosen?: boolean;
+  isTabStop?: boolean;
+  onClick: (item: HTMLElement) => void;
+  children: ComponentChildren;
+}) {
+  const { row, classes } = props;
+  return (
+    <button
+      type="button"
+      role="treeitem"
+      class={Object.keys(classes)
+        .filter((name) => classes[name])
+        .join(" ")}
+      style={{ "--indents": Math.min(row.depth, MAX_INDENTS) }}
+      tabIndex={props.isTabStop ? 0 : -1}
+      aria-level={row.depth + 1}
+      aria-selected={props.isChosen ?? false}
+      aria-current={row.node.shown}
+      onClick={(event) => props.onClick(event.currentTarget)}
+    >
+      {props.children}
+    </button>
+  );
+}

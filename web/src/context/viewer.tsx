@@ -1,0 +1,110 @@
+// What the model reads: for the next turn, or for a reply that it has written.
+
+import { signal } from "@preact/signals";
+import type { ComponentChildren } from "preact";
+import { useAnswer } from "../asking";
+import { Select } from "../controls";
+import { counted } from "../counting";
+import { shortName } from "../models/state";
+import { nextContext, nextContextError, type Omission, type Span } from "../next-context";
+import { send } from "../server";
+import { showTab } from "../sidebar";
+import { story } from "../state";
+import { Bar, ExactText } from "./parts";
+import { Reasons } from "./reasons";
+import "../styles/context.css";
+
+/** A number is the id of a passage. */
+const subject = signal<"next" | "last" | number>("next");
+
+export function showContextOf(id: number): void {
+  subject.value = id;
+  showTab("Context");
+}
+
+export function ContextPanel() {
+  const { passages } = story.value;
+  const chosen = passages.find(({ id }) => id === subject.value);
+  const value = subject.value === "last" ? "last" : (chosen?.id ?? "next");
+  const options: { value: typeof value; title: string }[] = [
+    { value: "next", title: "The next turn" },
+    { value: "last", title: "The last reply" },
+    ...(chosen ? [{ value: chosen.id, title: `Passage ${chosen.num + 1}` }] : []),
+  ];
+  const set = (value: typeof subject.value) => {
+    subject.value = value;
+  };
+  const id = (chosen ?? passages.findLast(({ author }) => author === "model"))?.id;
+  return (
+    <>
+      <Select label="Context of" options={options} field={{ value, set }} />
+      {value === "next" ? <Next /> : <Past id={id} />}
+    </>
+  );
+}
+
+function Next() {
+  const context = nextContext.value;
+  if (!context)
+    return <p class="help">{nextContextError.value || "It takes a model to count tokens."}</p>;
+  const { last_turn: last } = context;
+  return (
+    <Reading {...context} reserved={context.max_length}>
+      {last && <p class="help">Last turn: {cacheUse(last.prompt_tokens, last.evaluated_tokens)}</p>}
+      {context.warnings.map((warning) => (
+        <p key={warning} class="caution">
+          {warning}
+        </p>
+      ))}
+    </Reading>
+  );
+}
+
+function Past({ id }: { id: number | undefined }) {
+  const reply = useAnswer(async () => id !== undefined && send("read_context", { id }), [id]);
+  if (id === undefined) return <p class="help">The model has not written here yet.</p>;
+  if (!reply) return null;
+  if (!reply.ok) return <p class="help">{reply.error}</p>;
+  const { context } = reply;
+  const { prompt_tokens, evaluated_tokens } = context;
+  return (
+    <Reading {...context} window={context.window ?? prompt_tokens} reserved={0}>
+      <p class="help">
+        Written by {shortName(context.model)}.{" "}
+        {typeof evaluated_tokens === "number" && cacheUse(prompt_tokens, evaluated_tokens)}
+      </p>
+    </Reading>
+  );
+}
+
+function cacheUse(promptTokens: number, evaluatedTokens: number): string {
+  // A context that changes during a reply is read more than once.
+  const cached = Math.max(0, promptTokens - evaluatedTokens).toLocaleString();
+  return `${cached} of ${counted(promptTokens, "token")} came from the cache, and the model read ${evaluatedTokens.toLocaleString()} afresh.`;
+}
+
+function Reading(props: {
+  prompt_tokens: number;
+  window: number;
+  /** Tokens that are kept free for the reply. */
+  reserved: number;
+  spans: Span[];
+  omissions: Omission[];
+  text: string | null;
+  children: ComponentChildren;
+}) {
+  const { spans, omissions } = props;
+  return (
+    <>
+      <Bar
+        spans={spans}
+        used={props.prompt_tokens}
+        window={props.window}
+        reserved={props.reserved}
+      />
+      {props.children}
+      <Reasons spans={spans} omissions={omissions} />
+      <ExactText spans={spans} text={props.text} />
+    </>
+  );
+}

@@ -1,0 +1,73 @@
+// The form that every reply must have, and the text that describes it.
+
+import { useState } from "preact/hooks";
+import { itemsOf, linesOf, type Props, Select, TextBox } from "../controls";
+import { isSame, type StoredField, save } from "../saving";
+
+const KINDS = {
+  choices: { title: "Choices", help: "One to a line. Each reply is one of them." },
+  regex: {
+    title: "Pattern",
+    help: "A regular expression for the whole reply, such as `[A-Z][a-z ]+\\.`",
+  },
+  json_schema: { title: "JSON Schema", help: 'Such as `{"type": "object"}`.' },
+  gbnf: { title: "GBNF grammar", help: 'Such as `root ::= "Yes" | "No"`.' },
+};
+type Kind = keyof typeof KINDS;
+
+interface Constraint {
+  kind: Kind;
+  source: string | string[] | object;
+}
+
+interface Typed {
+  kind: Kind | null;
+  text: string;
+}
+
+function show(constraint: Constraint | null): Typed {
+  if (!constraint) return { kind: null, text: "" };
+  const { kind, source } = constraint;
+  if (typeof source === "string") return { kind, text: source };
+  return { kind, text: Array.isArray(source) ? linesOf(source) : JSON.stringify(source, null, 2) };
+}
+
+/** A kind without a text constrains nothing yet. */
+const parse = ({ kind, text }: Typed): Constraint | null =>
+  kind && text.trim() ? { kind, source: kind === "choices" ? itemsOf(text) : text } : null;
+
+export function ConstraintBox(
+  props: Props<Constraint | null> & { field: StoredField<Constraint | null> },
+) {
+  const { field } = props;
+  const [typed, setTyped] = useState<Typed | null>(null);
+  const stored = show(field.value);
+  const { kind, text } = typed && isSame(show(parse(typed)), stored) ? typed : stored;
+  function change(changed: Typed) {
+    const constraint = parse(changed);
+    setTyped(changed);
+    field.setAtPause(constraint && { ...field.value, ...constraint });
+  }
+  const options = Object.entries(KINDS).map(([value, { title }]) => ({
+    value: value as Kind,
+    title,
+  }));
+  return (
+    <div class="rows constraint">
+      <Select<Kind | null>
+        {...props}
+        options={[{ value: null, title: "None" }, ...options]}
+        field={{ value: kind, set: (kind) => change({ kind, text }) }}
+      />
+      {kind && (
+        <TextBox
+          label={KINDS[kind].title}
+          help={KINDS[kind].help}
+          rows={4}
+          field={{ value: text, error: field.error, set: (text) => change({ kind, text }) }}
+          onLeave={save}
+        />
+      )}
+    </div>
+  );
+}

@@ -1,0 +1,34 @@
+// The server's description of its settings, from which every form for them is built.
+
+import { signal } from "@preact/signals";
+import { useEffect } from "preact/hooks";
+import type { Schema, SettingsForm } from "../panel-protocol";
+import { isSame } from "../saving";
+import { send } from "../server";
+import { connected, settings } from "../state";
+
+export const form = signal<SettingsForm | null>(null);
+
+/** It is read on each connection, since a restarted server may be a newer one. */
+export function useFormLoading(): void {
+  useEffect(() => {
+    if (!connected.value) return;
+    send("read_settings_form", {}).then((reply) => {
+      if (reply.ok) form.value = reply.form;
+    });
+  }, [connected.value]);
+}
+
+export const schemaOf = (name: string) => form.value?.schema.properties?.[name];
+
+export const namesIn = (group: string) =>
+  form.value?.groups.find(({ id }) => id === group)?.settings ?? [];
+
+/** The shape of a value, without the null that it may also be, and with its reference followed. */
+export function shapeOf(schema: Schema): Schema {
+  const shape = schema.anyOf?.find(({ type }) => type !== "null") ?? schema;
+  return form.value?.schema.$defs?.[shape.$ref?.split("/").at(-1) ?? ""] ?? shape;
+}
+
+export const isSetTo = (name: string, value: unknown) =>
+  isSame((settings.value as Record<string, unknown> | null)?.[name], value);

@@ -1,0 +1,22 @@
+import { Fold } from "../fold";
+import { SettingControl } from "./control";
+import { isSetTo, namesIn, schemaOf } from "./form";
+
+export function Controls({ names }: { names: string[] }) {
+  return names.map((name) => <SettingControl key={name} name={name} />);
+}
+
+/** It says how many of its settings are changed, since they act while it is closed. */
+export function FoldedGroup(props: { id: string; label: string; except?: string[] }) {
+  const names = namesIn(props.id).filter((name) => !props.except?.includes(name));
+  const changed = names.filter((name) => !isSetTo(name, schemaOf(name)?.default)).length;
+  return (
+    <div class="group">
+      <Fold label={props.label} note={changed > 0 && `${changed} changed`} remembered>
+        <div class="rows">
+          <Controls names={names} />
+        </div>
+      </Fold>
+    </div>
+  );
+}
