@@ -16,7 +16,8 @@ import transformers
 
 from talewright.modeling.backends import find_model
 from talewright.modeling.model import ModelSource
-from talewright.modeling.samplers import SamplerSettings, draw, narrow
+from talewright.modeling.sampler_settings import SamplerSettings
+from talewright.modeling.samplers import draw, narrow
 from talewright.session.events import Result
 from talewright.session.request import GenerationRequest
 from talewright.session.session import Session
@@ -27,11 +28,14 @@ STORY = " ".join(f"On day {day} the tide rose over the mill path again." for day
 Case = Callable[[], object]
 
 
-def compare(title: str, cases: dict[str, Case], rounds: int) -> dict[str, float]:
+def compare(
+    title: str, cases: dict[str, Case], rounds: int, prepare: Callable[[str], None] = lambda _: None
+) -> dict[str, float]:
     """Print each case's median time as a share of the first's. Rounds interleave the cases."""
     seconds: dict[str, list[float]] = {name: [] for name in cases}
     for _ in range(1 + rounds):
         for name, case in cases.items():
+            prepare(name)
             start = time.perf_counter()
             case()
             seconds[name].append(time.perf_counter() - start)

@@ -45,6 +45,7 @@ class Reply:
 
 class Player:
     def __init__(self, url: str, pid: int) -> None:
+        self.url = url
         self.server = psutil.Process(pid)
         self.passages: list[dict[str, Any]] = []
         self._events: SimpleQueue[tuple[str, Any, float]] = SimpleQueue()

@@ -4,6 +4,7 @@ import argparse
 import multiprocessing
 import statistics
 import tempfile
+from collections import defaultdict
 from contextlib import ExitStack, closing
 from pathlib import Path
 from queue import SimpleQueue
@@ -17,7 +18,7 @@ from talewright.session.session import Session
 from talewright.story.lore import Entry
 
 REPLY_TOKENS = 40
-# `classic` fills the window. Reading ahead would run beside the next table's turn.
+# `classic` fills the window. Reading ahead would run between the turns.
 SETTINGS = {"sampler_seed": 1, "frmttriminc": False, "planner": "classic", "read_ahead": False}
 SHORT_STORY = "The ferry left at midnight, and the keeper"
 LONG_STORY = " ".join(f"On day {day} the tide rose over the mill path again." for day in range(300))
@@ -36,16 +37,24 @@ tw.ban({ 1000, 1001 })"""
 
 
 class Table:
-    """A session with one story, whose reply is written again and again."""
+    """One story, whose reply is written again and again, with one script or none switched on.
 
-    def __init__(self, stack: ExitStack, model: InferenceModel[Any], story: str, genmod: str = ""):
+    A session for each script would slow them all: their pools of threads share the cores badly.
+    """
+
+    def __init__(
+        self, stack: ExitStack, model: InferenceModel[Any], story: str, genmods: dict[str, str]
+    ) -> None:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        script = folder / "measured.lua"
-        script.write_text(f"return {{ genmod = function() {genmod} end }}")
-        source, scripts = ModelSource(model.name, lambda _: model), [script] if genmod else []
-        self.session = stack.enter_context(closing(Session(folder, source, scripts=scripts)))
-        self.genmod_seconds: list[float] = []
+        source = ModelSource(model.name, lambda _: model)
+        self.session = stack.enter_context(closing(Session(folder, source)))
+        self._ids = {name: f"measured{number}.lua" for number, name in enumerate(genmods)}
+        for name, id_ in self._ids.items():
+            script = f"return {{ genmod = function() {genmods[name]} end }}"
+            (folder / "userscripts" / id_).write_text(script)
+        self.genmod_seconds: defaultdict[str, list[float]] = defaultdict(list)
         """For one call, in each turn."""
+        self._in_use = ""
         self._events: SimpleQueue[Event] = SimpleQueue()
         self.session.listen(self._events.put)
         self.session.start()
@@ -54,7 +63,12 @@ class Table:
             self.session.add_entry(Entry(keys=[f"day {10 * number}"], content="A feast day."))
         self.session.submit(story)
         self._wait()
-        self.session.change_settings({"max_length": REPLY_TOKENS})
+
+    def use(self, wanted: str) -> None:
+        for name, id_ in self._ids.items():
+            self.session.scripts.switch(id_, enabled=name == wanted)
+        self._in_use = wanted
+        self.session.settle()
 
     def retry(self) -> None:
         self.session.retry()
@@ -65,21 +79,22 @@ class Table:
             if isinstance(event, Notice):
                 raise RuntimeError(event.message)
             if isinstance(event, ScriptTimed) and (time := event.times.get("genmod")):
-                self.genmod_seconds.append(time.seconds / time.calls)
+                self.genmod_seconds[self._in_use].append(time.seconds / time.calls)
 
 
-def measure(model: InferenceModel[Any], story: str, scripts: dict[str, str], rounds: int) -> None:
+def measure(model: InferenceModel[Any], story: str, genmods: dict[str, str], rounds: int) -> None:
     with ExitStack() as stack:
-        # Two alike, to show how much turns differ by chance.
-        tables = {name: Table(stack, model, story) for name in ("No script", "No script, again")}
+        table = Table(stack, model, story, genmods)
+        table.session.change_settings({"max_length": REPLY_TOKENS})
         print(f"\nChild processes with no script: {len(multiprocessing.active_children())}")
-        tables |= {name: Table(stack, model, story, code) for name, code in scripts.items()}
         title = f"A retry of {REPLY_TOKENS} tokens, after {min(model.tokenizer.count(story), 2048)}"
-        seconds = compare(title, {name: table.retry for name, table in tables.items()}, rounds)
+        # Two alike, to show how much turns differ by chance.
+        names = ["No script", "No script, again", *genmods]
+        seconds = compare(title, dict.fromkeys(names, table.retry), rounds, table.use)
         # That can be more than a quick script costs, so its hook is timed too.
         print("Within genmod, for each token, and as a share of a token with no script")
-        for name in scripts:
-            each = statistics.median(tables[name].genmod_seconds[1:])
+        for name in genmods:
+            each = statistics.median(table.genmod_seconds[name][1:])
             share = each * REPLY_TOKENS / seconds["No script"]
             print(f"  {name:<32}{each * 1000:>10.2f} ms{share:>8.3f}")
 
@@ -87,14 +102,17 @@ def measure(model: InferenceModel[Any], story: str, scripts: dict[str, str], rou
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-135M-Instruct")
-    parser.add_argument("--rounds", type=int, default=7)
+    parser.add_argument("--rounds", type=int, default=5)
     options = parser.parse_args()
     model = find_model(options.model).load(lambda *_: None)
     quick = {"Ten logits": TEN_LOGITS, "top, bias, ban": ROW_OPERATIONS, "Every cell": EVERY_CELL}
     measure(model, SHORT_STORY, quick, options.rounds)
     measure(model, LONG_STORY, {"compute_context and encode": CONTEXT}, options.rounds)
     with ExitStack() as stack:
-        [seconds] = Table(stack, model, SHORT_STORY, EVERY_ID).genmod_seconds
+        table = Table(stack, model, SHORT_STORY, {"Every id": EVERY_ID})
+        table.use("Every id")
+        table.retry()
+        [seconds] = table.genmod_seconds["Every id"]
         print(f"\nDecoding {model.tokenizer.size} ids singly, in a new script: {seconds:.2f} s")
 
 
