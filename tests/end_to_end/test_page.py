@@ -27,8 +27,8 @@ def test_write_retry_undo_quit_and_find_the_story_again(start_server, open_tab):
     tab, other = open_tab(server), open_tab(server)
     tab.send(OPENING)
     tab.input.press_sequentially("Typed on")
-    expect(tab.page.locator(".streaming")).to_have_text(re.compile(r"\w"))
-    expect(other.page.locator(".streaming")).to_have_text(re.compile(r"\w"))
+    expect(tab.streaming).to_have_text(re.compile(r"\w"))
+    expect(other.streaming).to_have_text(re.compile(r"\w"))
     first = tab.finished_text(2)
     assert first == stored_text(server) != OPENING
     expect(other.input).to_have_value("Typed on")
@@ -44,12 +44,12 @@ def test_write_retry_undo_quit_and_find_the_story_again(start_server, open_tab):
     tab.button("Redo").click()
     assert tab.finished_text(2) == second
     tab.button("Previous alternative").click()
-    expect(other.story).to_have_text(first)
+    other.expect_text(first)
 
     configure(server, gen_mode="forever", frmttriminc=False)
     tab.send("A bell rang")
-    expect(tab.page.locator(".streaming")).to_have_text(re.compile(r"\w"))
-    partial = tab.page.locator(".streaming").text_content()
+    expect(tab.streaming).to_have_text(re.compile(r"\w"))
+    partial = tab.streaming.text_content()
     tab.button("Stop").click()
     whole = tab.finished_text(4)
     assert whole.startswith(f"{first} A bell rang{partial}")
@@ -77,7 +77,7 @@ def test_what_is_typed_survives_a_killed_server(start_server, open_tab):
         expect(each.control("Memory").last).to_have_value("Typed while it was down.")
 
 
-def test_the_panels_the_editor_and_the_messages(start_server, open_tab, connect, tmp_path):
+def test_the_panels_and_the_messages(start_server, open_tab, tmp_path):
     scripts = tmp_path / "data" / "userscripts"
     scripts.mkdir(parents=True)
     (scripts / "broken.lua").write_text("-- <b>Broken</b>\nreturn {")
@@ -115,21 +115,9 @@ def test_the_panels_the_editor_and_the_messages(start_server, open_tab, connect,
     tab.panel("World info")
     expect(tab.page.locator(".card > summary")).to_have_text("mill, signin context")
 
-    tab.passages.first.click()
-    tab.control("Passage").fill("A new opening.")
-    expect(other.passages.first).to_have_text("A new opening.")
-
-    tab.wait_until_stored()
-    tab.control("Passage").fill("")
-    expect(tab.page.locator(".editor")).to_contain_text("cannot be empty")
-    rival = connect(server.url)
-    rival.call("edit", {"id": rival.state["story"]["passages"][0]["id"], "text": "Theirs."})
-    tab.control("Passage").fill("Mine.")
-    expect(tab.page.locator(".editor")).to_contain_text("changed elsewhere")
-    expect(tab.page.locator(".editor blockquote")).to_have_text("Theirs.")
-    tab.button("Keep mine").click()
-    expect(other.passages.first).to_have_text("Mine.")
-    tab.control("Passage").fill("A new opening.")
+    tab.select(markup)
+    tab.type("A new opening.")
+    expect(other.story).to_contain_text("A new opening.")
 
     tab.panel("Scripts")
     tab.control("<b>Broken</b>").check()
@@ -141,7 +129,7 @@ def test_the_panels_the_editor_and_the_messages(start_server, open_tab, connect,
     tab.send("look around")
     expect(other.story).to_contain_text("> look around")
     tab.button("New story").click()
-    expect(other.passages).to_have_count(0)
+    other.expect_passages(0)
     other.button("Library").click()
     other.button("A new opening.").click()
     expect(tab.story).to_contain_text("> look around")

@@ -1,7 +1,9 @@
 import { render } from "preact";
+import "./appearance";
 import { Composer } from "./composer";
 import { Header } from "./header";
 import { DamageBanner } from "./library/backups";
+import { Importer } from "./library/importer";
 import { Manuscript } from "./manuscript";
 import { ModelBanner, Notices } from "./messages";
 import { Workbench } from "./scripts/workbench";
@@ -10,6 +12,7 @@ import { settings } from "./state";
 import { StatusPanels } from "./status";
 import "./styles/base.css";
 import "./styles/writing.css";
+import "./styles/story.css";
 import "./styles/sidebar.css";
 import "./styles/library.css";
 import "./styles/status.css";
@@ -18,7 +21,7 @@ import "./styles/models.css";
 import "./styles/workbench.css";
 
 function App() {
-  if (!settings.value) return <p class="welcome">Connecting to Talewright…</p>;
+  if (!settings.value) return <p class="connecting">Connecting to Talewright…</p>;
   return (
     <>
       <Header />
@@ -34,6 +37,7 @@ function App() {
       </main>
       <Workbench />
       <Sidebar />
+      <Importer />
     </>
   );
 }

@@ -1,18 +1,25 @@
-// Where the writer types, and the buttons that move the story on or back.
+// The box for the next submission, and the buttons that move the story on or back.
 
-import { useEffect, useRef, useState } from "preact/hooks";
+import { computed, signal } from "@preact/signals";
+import { createRef } from "preact";
+import { useLayoutEffect } from "preact/hooks";
 import { Choice, setting } from "./controls";
-import { edit } from "./editor";
-import type { Reply } from "./protocol";
+import type { Commands, Reply, Settings } from "./protocol";
 import { Refusal } from "./refusal";
+import { remembered } from "./remembered";
 import { guardedField } from "./saving";
-import { act, send } from "./server";
-import { connected, draft, lastTurn, model, openId, story, turn } from "./state";
-
-const TURN_GAP_MS = 400;
+import { newKey, send } from "./server";
+import { connected, draft, hasBegun, lastTurn, openId, turn } from "./state";
+import * as commands from "./story/commands";
+import { isInText } from "./story/view";
 
 const MODES = { story: "Story", adventure: "Adventure", chat: "Chat", instruct: "Instruct" };
-const ADVENTURE_INPUTS = { action: "Action", story: "Narration" };
+const KINDS = { do: "Do", say: "Say", story: "Story" };
+const ADVENTURE_HINTS = {
+  do: "What do you do?",
+  say: "What do you say?",
+  story: "What happens next?",
+};
 const OPENINGS = {
   story: "Write the first lines",
   adventure: "First set the scene: who are you, and where?",
@@ -31,101 +38,30 @@ const ENDINGS: Record<string, string> = {
   error: "Failed",
 };
 
-export function Composer() {
-  const [input, setInput] = useState<keyof typeof ADVENTURE_INPUTS>("action");
-  const [sent, setSent] = useState<string | null>(null);
-  const isWaiting = sent !== null;
-  const text = guardedField("draft", draft.value, storeDraft);
-  const here = { story: openId.value };
-  const mode = setting("mode");
-  const hasBegun = story.value.passages.length > 0;
-  const isBusy = isWaiting || turn.value !== null;
-  const canStop = useLingering(isBusy);
-  const isFree = connected.value && !isBusy;
-  const canSend = isFree && (hasBegun || text.value.trim() !== "");
+const kind = signal<keyof typeof KINDS>("do");
+/** The submission that has had no answer. After a reload it is sent again, under the same key. */
+const sent = remembered<Commands["submit"] | null>("submission", null, sessionStorage);
 
-  // Sent text leaves the box at once, so that the writer can type on. It stays in the stored draft
-  // until the server has it as a passage, or until they do.
-  const shown = text.value === sent ? "" : text.value;
-  const box = useRef<HTMLTextAreaElement>(null);
-  useEffect(() => box.current?.focus(), []);
-  const latest = useRef(text);
-  latest.current = text;
+const draftField = () => guardedField("draft", draft.value, storeDraft);
 
-  async function play(words: string, command: () => Promise<Reply>) {
-    setSent(words);
-    box.current?.focus();
-    await edit(null);
-    const reply = await command();
-    const { value, set, dropIfRefused } = latest.current;
-    if (reply.ok && words && value === words) dropIfRefused();
-    if (!reply.ok && words && value && value !== words) set(`${words}\n${value}`);
-    setSent(null);
-  }
-  const submit = () =>
-    play(shown, () => act("submit", { text: shown, action: input === "action", ...here }));
+// Sent text leaves the box at once, so that the writer can type on. It stays in the stored draft
+// until the server has it as a passage, or until they do.
+const shown = (text: string) => (text === sent.value?.text ? "" : text);
+const canSend = (text: string) => commands.isFree.value && (hasBegun.value || text.trim() !== "");
 
-  return (
-    <section class="composer" aria-label="Composer">
-      <textarea
-        ref={box}
-        aria-label="Your text"
-        rows={2}
-        placeholder={sent || (hasBegun ? hint(mode.value, input) : OPENINGS[mode.value])}
-        value={shown}
-        onInput={(event) => text.set(event.currentTarget.value)}
-        onKeyDown={(event) => {
-          if (event.key === "Escape" && canStop) stop();
-          if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
-          event.preventDefault();
-          if (canSend) submit();
-        }}
-      />
-      <Refusal field={text} />
-      <div class="buttons">
-        <button type="button" class="primary" disabled={!canSend} onClick={submit}>
-          Send
-        </button>
-        <button type="button" disabled={!canStop} onClick={stop}>
-          Stop
-        </button>
-        <button
-          type="button"
-          disabled={!isFree || !hasBegun || model.value?.status !== "ready"}
-          onClick={() => play("", () => act("retry", here))}
-        >
-          Retry
-        </button>
-        <button
-          type="button"
-          disabled={!isFree || !story.value.canUndo}
-          onClick={() => act("undo", here)}
-        >
-          Undo
-        </button>
-        <button
-          type="button"
-          disabled={!isFree || !story.value.canRedo}
-          onClick={() => act("redo", here)}
-        >
-          Redo
-        </button>
-        <div class="buttons modes">
-          {mode.value === "adventure" && hasBegun && (
-            <Choice
-              label="Input"
-              options={ADVENTURE_INPUTS}
-              field={{ value: input, set: setInput }}
-            />
-          )}
-          <Choice label="Mode" options={MODES} field={mode} />
-        </div>
-      </div>
-      <p class="help" role="status">
-        {status(isWaiting)}
-      </p>
-    </section>
-  );
+export function submit(): void {
+  const text = draftField().value;
+  if (canSend(text)) deliver({ text, kind: kind.value, story: openId.value, key: newKey() });
+}
+
+async function deliver(submission: Commands["submit"]): Promise<void> {
+  const words = submission.text;
+  sent.value = submission;
+  const reply = await commands.play("submit", submission);
+  const { value, set, dropIfRefused } = draftField();
+  if (reply.ok && words && value === words) dropIfRefused();
+  if (!reply.ok && words && value && value !== words) set(`${words}\n${value}`);
+  sent.value = null;
 }
 
 async function storeDraft(text: string, seen: string, story: number): Promise<Reply> {
@@ -135,34 +71,121 @@ async function storeDraft(text: string, seen: string, story: number): Promise<Re
   return wasEmptied ? send("draft", { text, seen: "", story }) : reply;
 }
 
-// Not by `act`, which first stores what was typed, and storing may have to wait for a script.
-const stop = () => send("abort", {});
+const box = createRef<HTMLTextAreaElement>();
 
-/** A script can start one turn after another, and Stop must not miss a click between the two. */
-function useLingering(isBusy: boolean): boolean {
-  const [wasBusy, setWasBusy] = useState(false);
-  useEffect(() => {
-    if (isBusy) return setWasBusy(true);
-    const timer = setTimeout(() => setWasBusy(false), TURN_GAP_MS);
-    return () => clearTimeout(timer);
-  }, [isBusy]);
-  return isBusy || wasBusy;
+/** Not on a touch screen, where it would bring up a keyboard over the story. */
+export function focusComposer(): void {
+  if (matchMedia("(pointer: fine)").matches) box.current?.focus();
 }
 
-function hint(mode: keyof typeof MODES, input: keyof typeof ADVENTURE_INPUTS): string {
+/** For a button that its own click disables, which would leave the focus nowhere. */
+const fromBox = (command: () => unknown) => () => {
+  focusComposer();
+  command();
+};
+
+export function Composer() {
+  const text = draftField();
+  const mode = setting("mode");
+  useLayoutEffect(() => {
+    focusComposer();
+    if (sent.value) deliver(sent.value);
+  }, []);
+
+  return (
+    <section class="composer" aria-label="Composer">
+      <textarea
+        ref={box}
+        aria-label="Your text"
+        rows={1}
+        enterkeyhint="send"
+        placeholder={sent.value?.text || hint(mode.value)}
+        value={shown(text.value)}
+        onInput={(event) => text.set(event.currentTarget.value)}
+        onFocus={() => {
+          isInText.value = false;
+        }}
+        onKeyDown={(event) => {
+          if (event.key !== "Enter" || event.shiftKey || isConfirmingIme(event)) return;
+          event.preventDefault();
+          submit();
+        }}
+      />
+      <Refusal field={text} />
+      <div class="buttons">
+        <button
+          type="button"
+          class="primary"
+          disabled={!canSend(text.value)}
+          onClick={fromBox(submit)}
+        >
+          Send
+        </button>
+        <button type="button" disabled={!commands.canStop.value} onClick={fromBox(commands.stop)}>
+          Stop
+        </button>
+        <button type="button" disabled={!commands.canWrite.value} onClick={fromBox(commands.retry)}>
+          Retry
+        </button>
+        <button type="button" disabled={!commands.canUndo.value} onClick={commands.undo}>
+          Undo
+        </button>
+        <button type="button" disabled={!commands.canRedo.value} onClick={commands.redo}>
+          Redo
+        </button>
+        <div class="buttons modes">
+          {mode.value === "adventure" && hasBegun.value && <Kinds />}
+          <Choice label="Mode" options={MODES} field={mode} />
+        </div>
+      </div>
+      <p class="help" role="status">
+        {status}
+      </p>
+    </section>
+  );
+}
+
+/** Safari ends the composition before the key that ends it, and marks that key with code 229. */
+const isConfirmingIme = (event: KeyboardEvent) => event.isComposing || event.keyCode === 229;
+
+function Kinds() {
+  return (
+    <div class="kinds" role="radiogroup" aria-label="Input">
+      {(Object.keys(KINDS) as (keyof typeof KINDS)[]).map((name) => (
+        <label key={name}>
+          <input
+            type="radio"
+            name="kind"
+            checked={kind.value === name}
+            onChange={() => {
+              kind.value = name;
+            }}
+            // An arrow key clicks too, and must leave the focus where it is.
+            onClick={({ detail }) => detail > 0 && focusComposer()}
+          />
+          {KINDS[name]}
+        </label>
+      ))}
+    </div>
+  );
+}
+
+function hint(mode: Settings["mode"]): string {
+  if (!hasBegun.value) return OPENINGS[mode];
   if (mode === "instruct") return "Tell the model what to write next";
-  if (mode === "chat") return "What do you say?";
-  if (mode === "adventure" && input === "action") return "What do you do?";
-  return "Add to the story, or send nothing to let the model go on";
+  if (mode === "chat") return ADVENTURE_HINTS.say;
+  if (mode === "adventure") return ADVENTURE_HINTS[kind.value];
+  return "Add a line, or just send to go on";
 }
 
-function status(isWaiting: boolean): string {
+const status = computed(() => {
+  if (!connected.value) return "Not connected. What you type is kept, and stored on reconnecting.";
   if (turn.value) return turn.value.texts.some(Boolean) ? "Writing… Esc stops." : "Reading…";
-  if (isWaiting) return "Waiting for the model…";
+  if (commands.isWaiting.value) return "Waiting for the model…";
   const done = lastTurn.value;
   const first = done?.sequences[0];
-  if (!done || !first) return "Enter sends. Shift+Enter starts a new line.";
+  if (!done || !first) return "Type in the story itself, or send from this box with Enter.";
   const ending = ENDINGS[first.finish_reason] ?? first.finish_reason;
   const outcome = done.sequences.some(({ text }) => text) ? ending : `${ending}, with no text`;
   return `${outcome} · Tokens: ${first.generated_tokens} written, ${done.prompt_tokens} in the context, ${done.evaluated_tokens} read afresh`;
-}
+});

@@ -1,3 +1,4 @@
+import { computed } from "@preact/signals";
 import { useState } from "preact/hooks";
 import { Library } from "./library/library";
 import { titleOf } from "./library/row";
@@ -5,7 +6,7 @@ import { shortName } from "./models/state";
 import { hasRefused, hasUnsaved } from "./saving";
 import { changedScripts } from "./scripts/files";
 import { act } from "./server";
-import { connected, isIdle, model, openId, stories, story } from "./state";
+import { connected, hasBegun, isIdle, model, openId, stories } from "./state";
 
 export function Header() {
   const [isBrowsing, setBrowsing] = useState(false);
@@ -19,7 +20,7 @@ export function Header() {
       {isBrowsing && <Library onClose={() => setBrowsing(false)} />}
       <button
         type="button"
-        disabled={!isIdle.value || story.value.passages.length === 0}
+        disabled={!isIdle.value || !hasBegun.value}
         onClick={() => act("new_story", {})}
       >
         New story
@@ -33,9 +34,18 @@ export function Header() {
   );
 }
 
+const storage = computed(() => {
+  if (!connected.value) return { text: "Reconnecting…", state: "problem" };
+  if (hasRefused.value) return { text: "Not stored", state: "problem" };
+  if (changedScripts.value.length) return { text: "Script not saved", state: "waiting" };
+  return hasUnsaved.value ? { text: "Storing…", state: "waiting" } : { text: "Stored", state: "" };
+});
+
 function Storage() {
-  if (!connected.value) return <span class="storage problem">Reconnecting…</span>;
-  if (hasRefused.value) return <span class="storage problem">Not stored</span>;
-  if (changedScripts.value.length) return <span class="storage">Script not saved</span>;
-  return <span class="storage">{hasUnsaved.value ? "Not stored yet" : "Stored"}</span>;
+  const { text, state } = storage.value;
+  return (
+    <span class={`storage ${state}`} title={connected.value ? "Connected" : "Not connected"}>
+      {text}
+    </span>
+  );
 }

@@ -24,6 +24,49 @@ export interface Caret {
   offset: number;
 }
 
+/** A point in the story: a passage's number, and the code points of it that come before. */
+export interface Place {
+  num: number;
+  offset: number;
+}
+
+export interface Span {
+  source: "genres" | "memory" | "lore" | "prompt" | "story" | "note";
+  text: string;
+  tokens: number;
+  uid: number | null;
+  key: string | null;
+  cause: "constant" | "key" | "reply" | "recursion" | "sticky" | "earlier" | null;
+  place: Place | null;
+}
+
+export interface Omission {
+  source: Span["source"];
+  uid: number | null;
+  reason: "too_old" | "too_long" | "lore_budget" | "probability" | "cooldown" | "slow_key";
+}
+
+export interface NextContext {
+  prompt_tokens: number;
+  window: number;
+  max_length: number;
+  spans: Span[];
+  omissions: Omission[];
+  text: string;
+  tokens_by_source: Partial<Record<Span["source"], number>>;
+  begins: Place | null;
+  keys: (Place & { uid: number; key: string; length: number })[];
+  warnings: string[];
+  last_turn: { prompt_tokens: number; evaluated_tokens: number } | null;
+}
+
+export interface Token {
+  offset: number;
+  text: string;
+  probability: number;
+  alternatives: { text: string; probability: number }[];
+}
+
 export interface Mark {
   id: number;
   num: number;
@@ -62,6 +105,8 @@ export type OptionalNumber = number | string | null;
 export interface EntryValues {
   keys: Keys;
   secondary_keys: Keys;
+  blocking_keys: Keys;
+  title: string;
   content: string;
   comment: string;
   constant: boolean;
@@ -81,7 +126,8 @@ export interface EntryValues {
   depth: OptionalNumber;
 }
 
-export type Entry = EntryValues & { uid: number; keys: string[]; secondary_keys: string[] };
+export type Entry = EntryValues &
+  Record<"keys" | "secondary_keys" | "blocking_keys", string[]> & { uid: number };
 
 export interface Folder {
   uid: number;
@@ -201,6 +247,7 @@ export interface Settings {
   max_length: number;
   max_context_length: number;
   n: number;
+  logprobs: number | null;
   gen_mode: "standard" | "until_newline" | "until_sentence_end" | "forever" | "until_eos";
   stop_sequence: string[];
   temperature: number;
@@ -223,9 +270,12 @@ export interface Events {
     id: number;
     start: number;
     removed: number;
+    skipped: number;
     passages: Passage[];
     can_undo: boolean;
     can_redo: boolean;
+    /** Left out within `state`. */
+    update?: number;
   };
   stories: { stories: StorySummary[] };
   marks: { marks: Mark[] };
@@ -233,6 +283,7 @@ export interface Events {
   draft: { text: string };
   settings: { values: Partial<Settings> };
   lore: { entries: Entry[]; removed: number[]; folders: Folder[] };
+  portraits: { story: number; portraits: { speaker: string; version: string | number }[] };
   scripts: { scripts: Script[] };
   script_log: { id: string; lines: LogLine[] };
   script_times: { id: string; times: HookTimes };
@@ -251,6 +302,7 @@ export interface Events {
     draft: string | null;
     draft_error: string | null;
     previous: string | null;
+    chat_template: string | null;
   };
   start: { generation: number; replaces: number | null; texts: string[]; at: Caret | null };
   token: { generation: number; sequence: number; offset: number; text: string };
@@ -273,17 +325,28 @@ type Nothing = Record<string, never>;
 /** The story that a command is meant for. It is refused if another is open. */
 type ForStory = { story: number };
 
+/** A command with a key is carried out once, however often it is sent. */
+type Keyed = { key?: string };
+
 export interface Commands {
-  submit: { text: string; action: boolean } & ForStory;
-  retry: ForStory;
-  generate_at: Caret & { branch: boolean };
+  submit: { text: string; kind?: "do" | "say" | "story" } & ForStory & Keyed;
+  retry: ForStory & Keyed;
+  generate_at: Caret & { branch: boolean; begin?: string } & Keyed;
+  write: {
+    edits: { id: number; revision?: number; text: string; aside?: boolean }[];
+    append?: { after: number; text: string } | undefined;
+    typing: boolean;
+  } & ForStory &
+    Keyed;
+  read_passages: { start: number; end: number } & ForStory;
+  read_tokens: { id: number };
+  plan_context: ForStory;
   abort: Nothing;
   undo: ForStory;
   redo: ForStory;
   pick: { id: number };
-  go_to: { id: number };
+  go_to: { id: number; exact?: boolean };
   mark: { id: number; name?: string; pinned?: boolean };
-  edit: { id: number; text: string; revision: number };
   read_revisions: { id: number };
   draft: { text: string; seen: string } & ForStory;
   new_story: Nothing;
@@ -324,10 +387,15 @@ export interface Commands {
 }
 
 /** What a command returns, where the page has a use for it. */
-interface Results {
+export interface Results {
+  write: { written: { id: number; revision: number }[] };
+  read_passages: { page: { update: number; passages: Passage[] } };
+  read_tokens: { tokens: Token[] };
+  plan_context: { context: NextContext };
   read_revisions: { revisions: Revision[] };
   search_stories: { results: SearchResult[] };
   restore_backup: { ids: number[] };
+  add_entry: { uid: number };
   add_folder: { uid: number };
   new_script: { id: string };
   read_script: { script: Record<ScriptPart, FileVersion> & { log: LogLine[]; times: HookTimes } };

@@ -1,7 +1,8 @@
 // There is no save button: each field is stored as it is typed, and kept here until it has been.
 
-import { computed, signal } from "@preact/signals";
+import { computed, type ReadonlySignal, signal } from "@preact/signals";
 import { LOST, type Reply } from "./protocol";
+import { remembered } from "./remembered";
 import { connected, openId } from "./state";
 
 const PAUSE_MS = 1000;
@@ -22,27 +23,58 @@ interface Change {
   base?: Base<unknown> | undefined;
 }
 
+/** Something that stores what is typed into it in a way of its own. */
+interface Keeper {
+  store: () => Promise<void>;
+  hasUnsaved: ReadonlySignal<boolean>;
+  hasRefused: ReadonlySignal<boolean>;
+}
+
+type Typed = Record<string, { value: unknown; base: Base<unknown> }>;
+
 const unsaved = signal(new Map<string, Change>());
+const keepers = signal<Keeper[]>([]);
+/** The changes of guarded fields, in a form that outlasts a reload. */
+const typed = remembered<Typed>("fields", {}, sessionStorage);
+/** Those from before a reload. Only a field knows how it is stored, so each waits to be shown. */
+const leftOver = new Map(Object.entries(typed.peek()));
 let saving: Promise<void> = Promise.resolve();
 let pause: ReturnType<typeof setTimeout> | undefined;
 
 // What was typed into one story waits for that story to be open again.
 const isHere = (change: Change) => change.storyId === openId.value;
 
-export const hasUnsaved = computed(() => [...unsaved.value.values()].some(isHere));
-export const hasRefused = computed(() =>
-  [...unsaved.value.values()].some((change) => isHere(change) && change.error),
+export const hasUnsaved = computed(
+  () =>
+    [...unsaved.value.values()].some(isHere) || keepers.value.some((one) => one.hasUnsaved.value),
 );
+export const hasRefused = computed(
+  () =>
+    [...unsaved.value.values()].some((change) => isHere(change) && change.error) ||
+    keepers.value.some((one) => one.hasRefused.value),
+);
+
+export function addKeeper(keeper: Keeper): void {
+  keepers.value = [...keepers.value, keeper];
+}
+
+function remember(): void {
+  const guarded = [...unsaved.peek()].flatMap(([key, { value, base }]) =>
+    base ? [[key, { value, base }]] : [],
+  );
+  typed.value = Object.fromEntries([...leftOver, ...guarded]);
+}
 
 function put(key: string, change: Change | undefined): void {
   const changes = new Map(unsaved.value);
   if (change) changes.set(key, change);
   else changes.delete(key);
   unsaved.value = changes;
+  remember();
 }
 
 /** Resolves once all that was typed is stored or refused. One at a time keeps them in order. */
-export function save(): Promise<void> {
+export async function save(): Promise<void> {
   saving = saving.then(async () => {
     for (const [key, change] of unsaved.value) {
       if (change.error || !isHere(change) || !connected.value) continue;
@@ -52,7 +84,7 @@ export function save(): Promise<void> {
       put(key, reply.ok ? undefined : { ...change, error: reply.error });
     }
   });
-  return saving;
+  await Promise.all([saving, ...keepers.peek().map((keeper) => keeper.store())]);
 }
 
 /** What someone else stored while the writer was typing. */
@@ -142,13 +174,23 @@ export function guardedField<Value>(
       await storeOver(base, base.unanswered);
       if (base.unanswered !== undefined) return LOST;
     }
+    base.unanswered = value;
+    remember();
     const reply = await store(value, base.seen, storyId);
-    base.unanswered = !reply.ok && reply.lost ? value : undefined;
+    if (reply.ok || !reply.lost) base.unanswered = undefined;
     if (reply.ok) base.seen = storedAs(value);
+    remember();
     return reply;
   }
   function over(base: Base<Value>, value: Value): Change {
     return { value, storyId, base, store: () => storeOver(base, value) };
+  }
+
+  const left = leftOver.get(key);
+  if (left) {
+    leftOver.delete(key);
+    put(key, over(left.base as Base<Value>, left.value as Value));
+    save();
   }
 
   const change = unsaved.value.get(key);

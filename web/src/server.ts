@@ -4,29 +4,47 @@ import { batch } from "@preact/signals";
 import { io } from "socket.io-client";
 import { type Commands, type Events, LOST, type Reply } from "./protocol";
 import { save } from "./saving";
-import { connected, forget, handlers, notices, notify } from "./state";
+import { connected, forget, handlers, notices, notify, story } from "./state";
+
+/** Of a longer story, the rest is fetched when the reader goes back to it. */
+const TAIL_PASSAGES = 200;
+
+/** How far this tab has heard, so that after a lost connection it is sent only what it missed. */
+let heard: { run?: string; update?: number } = {};
+const listeners: { name: keyof Events; listener: (event: never) => void }[] = [];
 
 const socket = io({
   transports: ["websocket"],
   reconnectionDelay: 300,
   reconnectionDelayMax: 2000,
+  auth: (answer) =>
+    answer({ ...heard, tail: Math.max(TAIL_PASSAGES, story.peek().passages.length) }),
 });
 
-function handle<Name extends keyof Events>(name: Name, event: Events[Name]): void {
-  // Until `state` has come, there is nothing for a change to apply to.
-  if (connected.value) batch(() => handlers[name]?.(event));
+/** The listener is called once the state has taken the event in, also for its part of `state`. */
+export function on<Name extends keyof Events>(name: Name, listener: (event: Events[Name]) => void) {
+  listeners.push({ name, listener });
 }
 
-socket.onAny(handle);
-socket.on("state", (state: Events) =>
+function handle<Name extends keyof Events>(name: Name, event: Events[Name]): void {
+  handlers[name]?.(event);
+  for (const one of listeners) if (one.name === name) one.listener(event as never);
+}
+
+socket.onAny((name: keyof Events | "state" | "resumed", event) =>
   batch(() => {
-    forget();
+    heard = { run: event.run ?? heard.run, update: event.update };
     connected.value = true;
-    for (const name of Object.keys(state) as (keyof Events)[]) handle(name, state[name]);
+    if (name === "state") {
+      forget();
+      for (const part of Object.keys(event) as (keyof Events)[]) handle(part, event[part]);
+    } else if (name !== "resumed") handle(name, event);
   }),
 );
-socket.on("disconnect", () => {
+socket.on("disconnect", (reason) => {
   connected.value = false;
+  // The library tries again by itself in every other case.
+  if (reason === "io server disconnect") socket.connect();
 });
 
 export async function send<Name extends keyof Commands>(
@@ -36,7 +54,21 @@ export async function send<Name extends keyof Commands>(
   return socket.connected ? socket.emitWithAck<string>(name, payload).catch(() => LOST) : LOST;
 }
 
-/** Store what has been typed, send a command, and tell the writer if it is refused. */
+/** `crypto.randomUUID` is missing from a page that another machine serves over HTTP. */
+export const newKey = () => crypto.getRandomValues(new Uint32Array(4)).join("-");
+
+function reconnection(): Promise<void> {
+  return new Promise((resolve) => {
+    const stop = connected.subscribe((isConnected) => {
+      if (isConnected) queueMicrotask(() => resolve(stop()));
+    });
+  });
+}
+
+/**
+ * Store what has been typed, send a command, and tell the writer if it is refused.
+ * One with a key is sent again until it is answered.
+ */
 export async function act<Name extends keyof Commands>(
   name: Name,
   payload: Commands[Name],
@@ -44,6 +76,8 @@ export async function act<Name extends keyof Commands>(
   notices.value = [];
   await save();
   const reply = await send(name, payload);
-  if (!reply.ok) notify("error", reply.error);
+  if (reply.ok) return reply;
+  if (reply.lost && "key" in payload) return reconnection().then(() => act(name, payload));
+  notify("error", reply.error);
   return reply;
 }

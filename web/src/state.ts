@@ -14,11 +14,21 @@ import type {
   Settings,
   StorySummary,
 } from "./protocol";
+import { toIndex } from "./story/code-points";
+import { spliced } from "./story/loaded";
 
 const LOG_LINES = 500;
 
 export const connected = signal(false);
-export const story = signal({ id: 0, passages: [] as Passage[], canUndo: false, canRedo: false });
+/** The passages are those from number `first` to the end. */
+export const story = signal({
+  id: 0,
+  first: 0,
+  passages: [] as Passage[],
+  canUndo: false,
+  canRedo: false,
+});
+export const hasBegun = computed(() => story.value.first + story.value.passages.length > 0);
 export const openId = computed(() => story.value.id);
 export const stories = signal<StorySummary[]>([]);
 export const marks = signal<Mark[]>([]);
@@ -27,20 +37,20 @@ export const draft = signal("");
 export const settings = signal<Settings | null>(null);
 export const lore = signal<Entry[]>([]);
 export const folders = signal<Folder[]>([]);
+export const portraits = signal<Events["portraits"]["portraits"]>([]);
 export const scripts = signal<Script[]>([]);
 /** Each script's latest lines, and how many came before those. */
 export const logs = signal<Record<string, { dropped: number; lines: LogLine[] }>>({});
 export const hookTimes = signal<Record<string, HookTimes>>({});
 export const panels = signal<Panel[]>([]);
 export const model = signal<Events["model"] | null>(null);
-export const turn = signal<Events["start"] | null>(null);
+/** `after` is the id of the passage that was the last when it began. */
+export const turn = signal<(Events["start"] & { after: number | undefined }) | null>(null);
 export const lastTurn = signal<Events["done"] | null>(null);
 export const notices = signal<Events["notice"][]>([]);
 
 /** Whether the story may be moved to another branch, or left for another story. */
 export const isIdle = computed(() => connected.value && turn.value === null);
-
-export const shownNow = (id: number) => story.value.passages.find((passage) => passage.id === id);
 
 export function notify(level: "warning" | "error", message: string): void {
   notices.value = [...notices.value.filter((old) => old.message !== message), { level, message }];
@@ -53,7 +63,7 @@ export function setLog(id: string, lines: LogLine[], dropped = 0): void {
 
 /** Before a `state` event, which describes everything from nothing. */
 export function forget(): void {
-  story.value = { ...story.value, passages: [] };
+  story.value = { ...story.value, first: 0, passages: [] };
   lore.value = [];
   turn.value = null;
 }
@@ -61,12 +71,9 @@ export function forget(): void {
 export const handlers: { [Name in keyof Events]: (event: Events[Name]) => void } = {
   story(event) {
     lastTurn.value = null;
-    const old = story.value.passages;
     story.value = {
       id: event.id,
-      passages: old
-        .slice(0, event.start)
-        .concat(event.passages, old.slice(event.start + event.removed)),
+      ...spliced(story.value, event),
       canUndo: event.can_undo,
       canRedo: event.can_redo,
     };
@@ -92,6 +99,9 @@ export const handlers: { [Name in keyof Events]: (event: Events[Name]) => void }
     lore.value = [...entries.values()];
     folders.value = event.folders;
   },
+  portraits(event) {
+    portraits.value = event.portraits;
+  },
   scripts(event) {
     const before = scripts.value.flatMap(({ error }) => error ?? []);
     const now = event.scripts.flatMap(({ error }) => error ?? []);
@@ -115,13 +125,13 @@ export const handlers: { [Name in keyof Events]: (event: Events[Name]) => void }
     model.value = event;
   },
   start(event) {
-    turn.value = event;
+    turn.value = { ...event, after: story.value.passages.at(-1)?.id };
     notices.value = notices.value.filter((notice) => notice.level === "error");
   },
   token({ sequence, offset, text }) {
     if (!turn.value) return;
-    // Offsets count code points, and JavaScript's own indexes do not.
-    const kept = [...(turn.value.texts[sequence] ?? "")].slice(0, offset).join("");
+    const old = turn.value.texts[sequence] ?? "";
+    const kept = old.slice(0, toIndex(old, offset));
     turn.value = { ...turn.value, texts: turn.value.texts.with(sequence, kept + text) };
   },
   done(event) {

@@ -5,7 +5,7 @@ import { Refusal } from "../refusal";
 import { field, save } from "../saving";
 import { send } from "../server";
 
-export function Marking({ passage }: { passage: Passage }) {
+export function Marking({ passage }: { passage: Pick<Passage, "id" | "name" | "pinned"> }) {
   const { id } = passage;
   const name = field(`passage/${id}/name`, passage.name, (name) => send("mark", { id, name }));
   const pin = field(`passage/${id}/pin`, passage.pinned, (pinned) => send("mark", { id, pinned }));
@@ -14,7 +14,7 @@ export function Marking({ passage }: { passage: Passage }) {
       <input
         type="text"
         aria-label="Passage name"
-        placeholder="Name it, to find it under Marks"
+        placeholder="Name this passage"
         autocomplete="off"
         value={name.value}
         onInput={(event) => name.setAtPause(event.currentTarget.value)}

@@ -1,0 +1,42 @@
+// Whose words these are, and which passages have alternatives.
+
+import type { Range } from "@codemirror/state";
+import { Decoration, WidgetType } from "@codemirror/view";
+import type { Passage } from "../protocol";
+import { inViewport, sheetField } from "./fields";
+
+const AUTHORS = {
+  writer: Decoration.mark({ class: "by-writer" }),
+  model: Decoration.mark({ class: "by-model" }),
+};
+
+export const placeAmongAlternatives = ({ id, alternatives }: Passage) =>
+  `${alternatives.indexOf(id) + 1} of ${alternatives.length}`;
+
+/** Its label is drawn by the style sheet, so that it is never read or copied with the story. */
+class Count extends WidgetType {
+  constructor(readonly label: string) {
+    super();
+  }
+  eq = (other: Count) => other.label === this.label;
+  ignoreEvent = () => false;
+  toDOM() {
+    const element = document.createElement("span");
+    element.className = "count";
+    element.ariaHidden = "true";
+    element.dataset.label = this.label;
+    return element;
+  }
+}
+
+export const passageMarks = inViewport((state, start, end) => {
+  const marks: Range<Decoration>[] = [];
+  for (const { passage, text, from, to } of state.field(sheetField).between(start, end)) {
+    if (text) marks.push(AUTHORS[passage?.author ?? "writer"].range(from, to));
+    if (text && passage && passage.alternatives.length > 1) {
+      const widget = new Count(placeAmongAlternatives(passage));
+      marks.push(Decoration.widget({ widget, side: -1 }).range(from + text.trimEnd().length));
+    }
+  }
+  return Decoration.set(marks, true);
+});

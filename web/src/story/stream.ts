@@ -1,0 +1,69 @@
+// The reply that is being written. It stands in the text but is no part of it until it is stored,
+// so a token changes neither the document nor the caret.
+
+import { ChangeSet } from "@codemirror/state";
+import { Decoration, EditorView, WidgetType } from "@codemirror/view";
+import { computed, effect, signal } from "@preact/signals";
+import { turn } from "../state";
+import { toIndex } from "./code-points";
+import { mirror, sheetField } from "./fields";
+import { difference } from "./merge";
+import type { Sheet } from "./sheet";
+
+/** The candidate that is shown in the text. */
+export const favourite = signal(0);
+
+const generation = computed(() => turn.value?.generation);
+generation.subscribe((number) => {
+  if (number !== undefined) favourite.value = 0;
+});
+
+class Stream extends WidgetType {
+  private readonly stops = new WeakMap<HTMLElement, () => void>();
+
+  toDOM(view: EditorView) {
+    const element = document.createElement("span");
+    element.className = "streaming";
+    const stop = effect(() => {
+      if (turn.value) element.textContent = turn.value.texts[favourite.value] ?? "";
+      view.requestMeasure();
+    });
+    this.stops.set(element, stop);
+    return element;
+  }
+
+  destroy(element: HTMLElement) {
+    this.stops.get(element)?.();
+  }
+}
+
+const widget = new Stream();
+const inserted = Decoration.widget({ widget, side: 1 });
+const running = mirror(generation);
+
+/** Nothing once the reply is in the story, which is a moment before the turn ends. */
+function place(sheet: Sheet) {
+  const now = turn.peek();
+  if (!now) return [];
+  if (now.at) {
+    const { id, revision, offset } = now.at;
+    const index = sheet.parts.findIndex(({ passage }) => passage?.id === id);
+    const part = index < 0 ? null : sheet.part(index);
+    if (part?.passage?.revision !== revision) return [];
+    const stored = part.passage.text;
+    const typedSince = ChangeSet.of(difference(stored, part.text), stored.length, "\n");
+    return inserted.range(part.from + typedSince.mapPos(toIndex(stored, offset), 1));
+  }
+  const { ending } = sheet;
+  const last = ending.index > 0 ? sheet.part(ending.index - 1) : null;
+  if (!last || last.passage?.id !== now.after) return [];
+  if (now.replaces === null || !last.text) return inserted.range(ending.to);
+  return Decoration.replace({ widget }).range(last.from, last.to);
+}
+
+export const stream = [
+  running,
+  EditorView.decorations.compute([sheetField, running], (state) =>
+    Decoration.set(place(state.field(sheetField))),
+  ),
+];

@@ -1,0 +1,14 @@
+import { EditorView } from "@codemirror/view";
+
+// Left to itself, Chromium gives text that replaces a selection the old text's colour, in a style
+// attribute. That breaches the content security policy.
+export const typeOverSelection = EditorView.domEventHandlers({
+  beforeinput({ inputType, data }, view) {
+    if (inputType !== "insertText" || !data || view.state.selection.main.empty) return false;
+    view.dispatch(view.state.replaceSelection(data), {
+      userEvent: "input.type",
+      scrollIntoView: true,
+    });
+    return true;
+  },
+});
