@@ -10,8 +10,8 @@ from werkzeug.exceptions import ServiceUnavailable
 
 from talewright.server.access import Access
 from talewright.server.errors import OPENAI_PREFIX, register_error_handlers
-from talewright.server.generate_api import generate_api
 from talewright.server.files_api import files_api
+from talewright.server.generate_api import generate_api
 from talewright.server.guard import guarded
 from talewright.server.kobold import kobold_api
 from talewright.server.koboldcpp_api import koboldcpp_api

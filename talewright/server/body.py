@@ -10,4 +10,6 @@ def json_body() -> object:
     try:
         return from_json(request.get_data())
     except ValueError as error:
+        if "recursion limit" in str(error):
+            raise BadRequest("The body is nested too deeply. JSON may have 200 levels.") from error
         raise BadRequest(f"The body is not valid JSON: {error}.") from error

@@ -7,12 +7,13 @@ from itertools import groupby
 from typing import Literal, NamedTuple
 
 from talewright.bridge.scene import Scene
+from talewright.modeling.chat import Chat
 from talewright.modeling.seams import Lead, heal, keep_split, keep_split_after_shift
-from talewright.modeling.shifting import ShiftRule, if_overflowed, if_read_as
+from talewright.modeling.shifting import ShiftRule, if_read_as
 from talewright.modeling.tokenizer import Message
 from talewright.story.activation import Activation
 from talewright.story.plan import Plan, Span
-from talewright.story.planners.brief import MAX_CHARS_PER_TOKEN, Dialogue, fitted
+from talewright.story.planners.brief import Dialogue, fitted
 from talewright.story.planners.carry import drops_oldest
 from talewright.story.planners.classic import plan_classic
 from talewright.story.planners.stable import plan_stable
@@ -34,22 +35,6 @@ BuildContext = Callable[[Set[int]], Context]
 """Given the entries that the unfinished reply has fired."""
 
 
-def request_context(scene: Scene, has_story: bool, written_lore: Set[int]) -> Context:
-    """A front end lays out its own prompt, and has no previous plan to keep to."""
-    settings, brief = scene.settings, scene.brief(written_lore)
-    max_tokens = scene.window(settings) - settings.max_length
-    if any(
-        (has_story, settings.genres, settings.memory, settings.authors_note, brief.book.entries)
-    ):
-        plan = scene.plan_classic(brief)
-    else:
-        # Cut to size token by token, below.
-        plan = Plan([Span("story", scene.chunks[-1][-max_tokens * MAX_CHARS_PER_TOKEN :], 0)])
-    tokens = scene.tokenizer.encode_context(plan.text, max_tokens)
-    may_shift = if_overflowed(len(tokens), max_tokens) if settings.shifts_context else None
-    return Context(plan, brief.activation, tokens, may_shift=may_shift)
-
-
 @dataclass(frozen=True)
 class StoryContexts:
     scene: Scene
@@ -69,7 +54,7 @@ class StoryContexts:
         brief, encode = scene.brief(written_lore), self._encode_prose
         max_tokens = scene.window(settings) - settings.max_length
         if settings.mode == "instruct":
-            once, each = tokenizer.dialogue_overhead
+            once, each = self._chat.overhead
             room, dialogue = max(1, max_tokens - once), Dialogue(self._is_writers, each)
             brief, encode = replace(brief, max_tokens=room, dialogue=dialogue), self._encode_chat
 
@@ -104,7 +89,11 @@ class StoryContexts:
         return self.scene.tokenizer.with_start(self.scene.encode(plan.text))
 
     def _encode_chat(self, plan: Plan) -> list[int]:
-        return self.scene.tokenizer.encode_dialogue(self._messages(plan.spans))
+        return self._chat.encode(self._messages(plan.spans))
+
+    @property
+    def _chat(self) -> Chat:
+        return Chat(self.scene.tokenizer, self.scene.settings.chat_format)
 
     def _is_left_open(self, plan: Plan) -> bool:
         """Whether the reply goes straight on from the story's last word."""

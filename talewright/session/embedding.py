@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from talewright.errors import ConflictError, TokenOverflowError, UnavailableError
 from talewright.modeling.choice import ModelChoice
 from talewright.session.loader import LoadedModel
+from talewright.session.request_context import require_known_tokens
 from talewright.settings import Settings
 
 MAX_TOTAL_TOKENS = 300_000
@@ -80,9 +81,5 @@ def _tokens(index: int, one: Input, loaded: LoadedModel, settings: Settings) -> 
             f"Input {index} has {len(tokens)} tokens, and the window holds {window}. Split it"
             + (", or raise the context length (max_context_length)." if can_grow else ".")
         )
-    if max(tokens) >= tokenizer.size:
-        raise ConflictError(
-            f"Input {index} has the token {max(tokens)}, and those of {loaded.model.name} end at "
-            f"{tokenizer.size - 1}. Send text, or tokens of this model."
-        )
+    require_known_tokens(f"Input {index}", tokens, loaded.model)
     return tokens

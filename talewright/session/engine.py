@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from threading import Condition, Event, RLock
 from typing import Literal, TypeVar
 
@@ -21,7 +21,7 @@ _WRITING = ("turn", "request", "replay")
 @dataclass(eq=False)
 class _Job:
     kind: JobKind
-    abort: Event = field(default_factory=Event)
+    abort: Event
 
 
 class Engine:
@@ -54,21 +54,28 @@ class Engine:
         with self._settled:
             self._settled.wait_for(lambda: not self._jobs)
 
-    def submit(self, kind: JobKind, work: Callable[[Event], T]) -> Future[T]:
-        """Queue `work`. It gets the event that tells it to stop, and runs even if that is set."""
+    def submit(
+        self, kind: JobKind, work: Callable[[Event], T], abort: Event | None = None
+    ) -> Future[T]:
+        """Queue `work`. It gets the event that tells it to stop, and runs even if that is set.
+
+        Cancelling the future of a job that still waits gives up its place.
+        """
         with self._lock:
             if self._closed:
                 raise UnavailableError("Talewright is shutting down.")
-            # Housekeeping is never refused: its change has been stored already.
-            if (
-                kind in _WRITING
-                and sum(job.kind != "idle" for job in self._jobs) > MAX_WAITING_JOBS
-            ):
-                raise UnavailableError("Too many requests are waiting. Try again in a moment.")
+            # Housekeeping is never refused: its change has been stored already. Each kind has its
+            # own count, so that front ends cannot lock the writer out.
+            if kind in _WRITING and sum(job.kind == kind for job in self._jobs) > MAX_WAITING_JOBS:
+                raise UnavailableError(
+                    f"{MAX_WAITING_JOBS} requests are waiting already. Try again in a moment."
+                )
             self.abort("idle")
-            job = _Job(kind)
+            job = _Job(kind, abort or Event())
             self._jobs.append(job)
-            return self._thread.submit(self._run, job, work)
+            future = self._thread.submit(self._run, job, work)
+            future.add_done_callback(lambda done: self._end(job) if done.cancelled() else None)
+            return future
 
     def abort(self, kind: JobKind) -> None:
         """Stop every job of this kind, running or waiting."""
@@ -91,11 +98,14 @@ class Engine:
         except Exception as error:
             raise expected(error) from None
         finally:
-            with self._lock:
-                self._jobs.remove(job)
-                if job.kind != "idle":
-                    self.stir()
-                self._settled.notify_all()
+            self._end(job)
+
+    def _end(self, job: _Job) -> None:
+        with self._lock:
+            self._jobs.remove(job)
+            if job.kind != "idle":
+                self.stir()
+            self._settled.notify_all()
 
 
 def expected(error: Exception) -> TalewrightError:

@@ -1,60 +1,84 @@
-"""A generation for a front end. It may read the story, and never changes it."""
+"""The one kind of request that every front end's comes to. It never changes the story."""
 
-from functools import partial
-from threading import Event
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import ConfigDict
+from pydantic import ConfigDict, Field
 
-from talewright.bridge.scene import Occasion, Scene
-from talewright.modeling.samplers import SamplerSettings
-from talewright.session.composition import Composition
-from talewright.session.contexts import request_context
-from talewright.session.desk import Desk
-from talewright.session.events import Result
+from talewright.modeling.chat import Message
+from talewright.modeling.sampler_settings import SamplerSettings
 from talewright.session.loader import LoadedModel
-from talewright.session.shelf import ScriptShelf
-from talewright.settings import Settings
-from talewright.story.formatting import Formatter, last_text
-from talewright.validation import Text, Validated
+from talewright.settings import Bans, Settings
+from talewright.validation import MAX_TEXT_CHARS, Text, Validated
+
+Tokens = Annotated[
+    list[Annotated[int, Field(ge=0)]],
+    Field(min_length=1, max_length=MAX_TEXT_CHARS, fail_fast=True),
+]
 
 _INPUT_FLAGS = ("frmtadsnsp",)
 _OUTPUT_FLAGS = ("frmttriminc", "frmtrmblln", "frmtrmspch", "singleline")
 
 # The writer's choices that would surprise a front end, and what a request gets in their place.
 _NEUTRAL: dict[str, Any] = {
-    "mode": "story",
     "gen_mode": "standard",
     "stop_sequence": [],
     "trim_stop": True,
-    "use_default_badwordsids": False,
+    "logit_bias": {},
+    "phrase_biases": [],
+    "banned_token_ids": [],
+    "constraint": None,
+    "logprobs": None,
+    **vars(Bans(use_default_badwordsids=False)),
 }
-_OVERRIDABLE = {
+REQUEST_SETTINGS = (
+    *("max_length", "max_context_length", "n", "stop_sequence", "trim_stop"),
+    *("sampler_seed", "sampler_full_determinism"),
     *SamplerSettings.model_fields,
+    *Bans.model_fields,
+    *("constraint", "chat_format", "logprobs"),
     *_INPUT_FLAGS,
     *_OUTPUT_FLAGS,
-    *("max_length", "max_context_length", "n", "sampler_seed", "sampler_full_determinism"),
-    *("stop_sequence", "trim_stop", "use_default_badwordsids"),
     *("context_shift", "prompt_lookup", "speculative_tokens", "parallel_candidates"),
-}
+)
+"""Those that a request may set for itself."""
 
 
-class GenerationRequest(Validated):
-    """Besides these fields, it may hold settings that last for this one request."""
+class StoryUse(Validated):
+    use_story: bool = Field(False, description="The open story goes before the prompt.")
+    use_memory: bool = Field(False, description="The story's memory is part of the context.")
+    use_authors_note: bool = Field(False, description="So is its note, with `use_story`.")
+    use_world_info: bool = Field(False, description="The story's entries can fire.")
+    use_userscripts: bool = Field(False, description="The active scripts run.")
+    disable_input_formatting: bool = Field(True, description="If false, the server's flag applies.")
+    disable_output_formatting: bool = Field(True, description="If false, the server's flags apply.")
+
+
+class GenerationRequest(StoryUse):
+    """Besides these fields, it may hold any of `REQUEST_SETTINGS`."""
 
     model_config = ConfigDict(extra="allow")
 
-    prompt: Text
-    use_story: bool = False
-    use_memory: bool = False
-    use_authors_note: bool = False
-    use_world_info: bool = False
-    use_userscripts: bool = False
-    disable_input_formatting: bool = True
-    disable_output_formatting: bool = True
+    prompt: Text | Tokens = ""
+    memory: Text = ""
+    """Goes before the prompt, and stays when that is cut."""
+    messages: list[Message] = []
+    """A chat, in place of the prompt."""
+    is_open_ended: bool = False
+    """`max_length` is merely kept free: the reply may fill the window."""
+    genkey: str = ""
+    """By which its client can ask about it."""
 
-    def settings(self, current: Settings) -> Settings:
-        changes = dict(_NEUTRAL)
+    def settings(self, current: Settings, loaded: LoadedModel) -> Settings:
+        """Raises if they are not valid, or leave no room for a context."""
+        settings = current.changed(self._changes())
+        if self.is_open_ended:
+            kept_free = min(settings.max_length, loaded.whole_window(settings) // 2)
+            settings = settings.changed({"gen_mode": "until_eos", "max_length": kept_free})
+        loaded.window(settings)
+        return settings
+
+    def _changes(self) -> dict[str, Any]:
+        changes = _NEUTRAL | {"mode": "instruct" if self.messages else "story"}
         if self.disable_input_formatting:
             changes |= dict.fromkeys(_INPUT_FLAGS, False)
         if self.disable_output_formatting:
@@ -63,40 +87,5 @@ class GenerationRequest(Validated):
             changes |= {"memory": "", "genres": []}
         if not (self.use_story and self.use_authors_note):
             changes["authors_note"] = ""
-        given = {
-            name: one for name, one in (self.model_extra or {}).items() if name in _OVERRIDABLE
-        }
-        return current.changed(changes | given)
-
-
-def answer(
-    request: GenerationRequest, desk: Desk, loaded: LoadedModel, shelf: ScriptShelf, abort: Event
-) -> Result:
-    work, tokenizer = desk.work, loaded.model.tokenizer
-    settings = request.settings(work.settings)
-    loaded.window(settings)
-    chunks = work.story.passages.texts if request.use_story else ()
-
-    prompt = request.prompt
-    if tokenizer.wants_start:
-        # The context gets its marker at the very top, which may be above the memory.
-        prompt = prompt.removeprefix(tokenizer.decode([tokenizer.start_id]))
-    if chunks and settings.frmtadsnsp:
-        prompt = Formatter(settings, settings).input(prompt, last_text(chunks))
-    lore = work.story.lore if request.use_world_info else None
-    data = desk.script_data(work, len(chunks) - 1)
-    occasion = Occasion(prompt, is_request=True)
-    scene = Scene(tokenizer, loaded.window, settings, chunks, lore, data, occasion=occasion)
-    hooks = shelf.hooks(scene, loaded, abort, use_scripts=request.use_userscripts)
-    hooks.inmod()
-    scene.add_submission(scene.submission)
-    build_context = partial(request_context, scene, bool(chunks))
-    composition = Composition(loaded.request_cache, scene.settings, hooks, build_context, abort)
-    for _ in composition.run(
-        lambda text, _: Formatter(scene.settings, scene.settings).output(text)
-    ):
-        pass
-    if composition.error:
-        loaded.recover_from(composition.error)
-        raise composition.error
-    return composition.result()
+        extra = self.model_extra or {}
+        return changes | {name: extra[name] for name in REQUEST_SETTINGS if name in extra}

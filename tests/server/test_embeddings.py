@@ -80,13 +80,13 @@ def test_a_turn_gets_in_between_two_inputs(writer, model, monkeypatch):
         passages_seen.append(len(writer.path))
         if len(passages_seen) == 1:
             pool.submit(writer.session.submit, "Go")
-            eventually(lambda: "turn" in [job.kind for job in writer.session._engine._jobs])
+            eventually(lambda: "turn" in [job.kind for job in writer.session.engine._jobs])
         return embed(tokens)
 
     writer.set(max_length=4, **PLAIN)
     monkeypatch.setattr(model, "embed", submit_meanwhile)
     with ThreadPoolExecutor() as pool:
-        writer.session.embed(["a", "b"])
+        writer.session.requests.embed(["a", "b"])
     assert passages_seen == [0, 2]
 
 

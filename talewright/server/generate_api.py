@@ -1,0 +1,103 @@
+"""KoboldAI's `/generate`, with the fields that KoboldCpp adds to it."""
+
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+from flask import Blueprint
+from pydantic import Field, field_validator
+
+from talewright.modeling.gen_state import FinishReason
+from talewright.modeling.logprobs import MAX_ALTERNATIVES
+from talewright.server.logprob_shapes import KoboldLogprobs
+from talewright.server.operation import operation
+from talewright.server.request_fields import GenerationBody, with_settings
+from talewright.server.streams import watch_client
+from talewright.session.answer import Answer
+from talewright.session.request import GenerationRequest, StoryUse
+from talewright.session.session import Session
+from talewright.validation import Phrase, Text
+
+USUAL_ALTERNATIVES = 5
+
+
+@with_settings()
+class GenerateBody(GenerationBody, StoryUse):
+    """A setting that is left out is the server's, but no stop, bias, ban or constraint is."""
+
+    prompt: Text = Field(description="If it is too long, it keeps its end.")
+    memory: Text = Field("", description="Goes before the prompt, and stays when that is cut.")
+    logprobs: bool | Annotated[int, Field(ge=0, le=MAX_ALTERNATIVES)] | None = Field(
+        None, description=f"How many alternatives for each token. `true` is {USUAL_ALTERNATIVES}."
+    )
+    soft_prompt: Phrase = Field("", description="Refused unless it is empty.")
+
+    @field_validator("soft_prompt")
+    @classmethod
+    def _no_soft_prompt(cls, name: str) -> str:
+        if name.strip():
+            raise ValueError("Talewright has no soft prompts, so this can only be empty")
+        return name
+
+    def request(self, **fields: object) -> GenerationRequest:
+        own = {name: vars(self)[name] for name in ("prompt", "memory", *StoryUse.model_fields)}
+        return self._request(**own, logprobs=alternatives(self.logprobs), **fields)
+
+
+@dataclass(frozen=True)
+class Generated:
+    text: str
+    finish_reason: Literal["stop", "length"]
+    stopped_by: FinishReason
+    stop_sequence: str | None
+    prompt_tokens: int
+    evaluated_tokens: int
+    completion_tokens: int
+    truncated: bool
+    logprobs: KoboldLogprobs | None
+
+
+@dataclass(frozen=True)
+class GenerateReply:
+    results: list[Generated]
+    warnings: list[str]
+
+
+def generate_api(session: Session) -> Blueprint:
+    api = Blueprint("Generation", __name__)
+
+    @api.post("/generate")
+    @operation()
+    def generate(body: GenerateBody) -> GenerateReply:
+        """Continue a prompt. The story is never changed."""
+        answer = session.requests.add(body.request(), watch_client()).answer()
+        return GenerateReply(_results(answer), [*body.warnings, *answer.warnings])
+
+    return api
+
+
+def alternatives(logprobs: bool | int | None) -> int | None:
+    if isinstance(logprobs, bool):
+        return USUAL_ALTERNATIVES if logprobs else None
+    return logprobs
+
+
+def stop_or_length(reason: FinishReason) -> Literal["stop", "length"]:
+    """The two values that front ends know. An aborted reply is as unfinished as a long one."""
+    return "length" if reason in (FinishReason.LENGTH, FinishReason.ABORT) else "stop"
+
+
+def _results(answer: Answer) -> list[Generated]:
+    return [
+        Generated(
+            output.text,
+            stop_or_length(output.finish_reason),
+            output.finish_reason,
+            output.stop_sequence,
+            answer.prompt_tokens,
+            answer.evaluated_tokens,
+            output.generated_tokens,
+            answer.truncated,
+            KoboldLogprobs.of(logprobs) if logprobs else None,
+        )
+        for output, logprobs in zip(answer.sequences, answer.logprobs, strict=True)
+    ]

@@ -1,0 +1,183 @@
+"""The fields that every front end's request may have, under all the names that they go by."""
+
+from collections.abc import Callable
+from typing import Annotated, Any, Self, TypeVar
+
+from pydantic import (
+    AliasChoices,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    create_model,
+    field_validator,
+    model_validator,
+)
+from pydantic_core import from_json
+
+from talewright.modeling.constraint import Constraint, Kind
+from talewright.session.request import REQUEST_SETTINGS, GenerationRequest
+from talewright.settings import Settings
+from talewright.validation import Phrase, Text, Validated
+
+Body = TypeVar("Body", bound="GenerationBody")
+
+_OTHER_NAMES = {
+    "max_length": (
+        "max_completion_tokens",
+        "max_tokens",
+        "max_new_tokens",
+        "n_predict",
+        "num_predict",
+    ),
+    "max_context_length": ("truncation_length", "num_ctx"),
+    "stop_sequence": ("stop", "stopping_strings"),
+    "sampler_seed": ("seed",),
+    "rep_pen_range": ("repetition_penalty_range", "repeat_last_n"),
+    "typical": ("typical_p",),
+    "tfs": ("tfs_z",),
+    "mirostat": ("mirostat_mode",),
+    "ban_eos_token": ("ignore_eos",),
+    "banned_phrases": ("banned_tokens", "banned_strings"),
+    "banned_token_ids": ("custom_token_bans",),
+}
+_PENALTIES = ("rep_pen", "repetition_penalty", "repeat_penalty")
+
+# What front ends send and Talewright lacks, with the value at which each is off.
+_LACKING: dict[str, object] = {
+    **dict.fromkeys(("guidance_scale", "smoothing_curve"), 1),
+    **dict.fromkeys(("skew", "min_tokens", "nsigma", "max_tokens_second"), 0),
+    **dict.fromkeys(("bypass_eos", "render_special"), False),
+    "negative_prompt": "",
+}
+
+
+def _minus_one_as_zero(value: object) -> object:
+    return 0 if value == -1 else value
+
+
+def _from_json_text(value: object) -> object:
+    return from_json(value or "[]") if isinstance(value, str) else value
+
+
+def _from_commas(value: object) -> object:
+    if not isinstance(value, str):
+        return value
+    return [int(part) for part in value.split(",") if part.strip()]
+
+
+def _without_empty(value: object) -> object:
+    return [one for one in value if one != ""] if isinstance(value, list) else value
+
+
+_LOOSE_FORMS: dict[str, tuple[Callable[[object], object], Any]] = {
+    **dict.fromkeys(
+        ("top_k", "rep_pen_range", "dry_penalty_last_n"),
+        (_minus_one_as_zero, Annotated[int, Field(ge=-1)]),
+    ),
+    "dry_sequence_breakers": (_from_json_text, list[Phrase] | str),
+    "banned_token_ids": (_from_commas, list[int] | str),
+    "banned_phrases": (_without_empty, list[Phrase]),
+}
+"""How to read the other ways in which a setting is written, and the type that takes them in."""
+
+
+def as_constraint(kind: Kind, source_type: Any, *, off: tuple[object, ...] = ()) -> BeforeValidator:
+    """For a field that holds just the source."""
+    return BeforeValidator(
+        lambda source: None if source in (None, *off) else {"kind": kind, "source": source},
+        json_schema_input_type=source_type,
+    )
+
+
+class GenerationBody(Validated):
+    """`with_settings` gives a subclass the rest of its fields."""
+
+    model_config = ConfigDict(extra="allow")
+
+    genkey: Phrase = Field("", description="Any name, by which to check or abort this request.")
+    grammar: Annotated[Constraint | None, as_constraint("gbnf", Text, off=("",))] = Field(
+        None,
+        description="A GBNF grammar that the reply keeps to.",
+        validation_alias=AliasChoices("grammar", "grammar_string"),
+    )
+    json_schema: Annotated[
+        Constraint | None, as_constraint("json_schema", dict[str, Any] | Text, off=("", {}))
+    ] = Field(None, description="A JSON Schema that the reply keeps to.")
+    images: list[Any] = Field([], description="Refused unless it is empty.")
+
+    @field_validator("images")
+    @classmethod
+    def _no_images(cls, images: list[Any]) -> list[Any]:
+        if images:
+            raise ValueError("Talewright reads only text. Send the request without images")
+        return images
+
+    @model_validator(mode="after")
+    def _one_constraint(self) -> Self:
+        if len(self._constraints()) > 1:
+            raise ValueError("A reply can keep to one grammar, schema or constraint, not several")
+        return self
+
+    @property
+    def warnings(self) -> list[str]:
+        sent = self.model_extra or {}
+        names = [name for name, off in _LACKING.items() if sent.get(name) not in (None, off)]
+        return (
+            [f"Talewright does not have these, so they did nothing: {', '.join(names)}."]
+            if names
+            else []
+        )
+
+    def _request(self, **fields: object) -> GenerationRequest:
+        """`fields` come on top of the settings that were sent."""
+        sent = {name: value for name, value in vars(self).items() if name in self.model_fields_set}
+        settings = {name: sent[name] for name in REQUEST_SETTINGS if name in sent}
+        if penalties := [sent[name] for name in _PENALTIES if name in sent]:
+            settings["rep_pen"] = max(penalties)
+        settings["constraint"] = next(iter(self._constraints()), None)
+        return GenerationRequest.model_validate(
+            {**self._defaults(), **settings, "genkey": self.genkey, **fields}
+        )
+
+    def _defaults(self) -> dict[str, object]:
+        """Those that differ from the server's settings."""
+        return {}
+
+    def _constraints(self) -> list[Constraint]:
+        return [one for one in (vars(self)["constraint"], self.grammar, self.json_schema) if one]
+
+
+def with_settings(*own_names: str) -> Callable[[type[Body]], type[Body]]:
+    """Adds a field for each setting that a request may hold, unless the class has its own.
+
+    Of a setting's names, the first that is sent counts, and `own_names` come first.
+    """
+
+    def extend(body: type[Body]) -> type[Body]:
+        fields: dict[str, Any] = {
+            name: _field(name, sorted((name, *_OTHER_NAMES.get(name, ())), key=rank))
+            for name in REQUEST_SETTINGS
+            if name not in body.model_fields
+        }
+        fields |= {name: _field("rep_pen", [name]) for name in _PENALTIES}
+        return create_model(body.__name__, __base__=body, __doc__=body.__doc__, **fields)
+
+    def rank(name: str) -> int:
+        return own_names.index(name) if name in own_names else len(own_names)
+
+    return extend
+
+
+def _field(setting: str, names: list[str]) -> tuple[Any, Any]:
+    known = Settings.model_fields[setting]
+    marks = [*known.metadata]
+    if loose := _LOOSE_FORMS.get(setting):
+        marks.append(BeforeValidator(loose[0], json_schema_input_type=loose[1]))
+    also = f" Also named {', '.join(f'`{name}`' for name in names[1:])}." if names[1:] else ""
+    return Annotated[(known.annotation, *marks)] if marks else known.annotation, Field(
+        # A factory keeps the default out of the schema: it is whatever the server is set to.
+        default_factory=lambda: None,
+        title=known.title,
+        description=f"{known.description}{also}",
+        validation_alias=AliasChoices(*names),
+    )

@@ -1,0 +1,209 @@
+"""The requests of front ends, from their place in the engine's queue to their answer."""
+
+import time
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future
+from functools import partial
+from queue import Empty, SimpleQueue
+from threading import Event
+from typing import NamedTuple, TypeVar
+
+from talewright.modeling.gen_state import FinishReason
+from talewright.session.answer import Answer, Piece, answer
+from talewright.session.embedding import Embeddings, Input, embed
+from talewright.session.engine import Engine
+from talewright.session.events import Output
+from talewright.session.loader import LoadedModel
+from talewright.session.models import Models
+from talewright.session.request import GenerationRequest
+from talewright.session.table import Table
+
+ANSWERS_REMEMBERED = 16
+# How soon a waiting client that hangs up gives up its place. The engine looks for itself.
+_LOOK_SECONDS = 0.1
+
+T = TypeVar("T")
+IsGone = Callable[[], bool]
+"""Whether the client has hung up. Any thread may ask, and it never waits."""
+
+
+class _Abort(Event):
+    """Counts as set once the client is gone, so that the engine's very next look finds that."""
+
+    def __init__(self, is_gone: IsGone | None) -> None:
+        super().__init__()
+        self._is_gone = is_gone
+
+    def is_set(self) -> bool:
+        return super().is_set() or (self._is_gone is not None and self._is_gone())
+
+
+class Order:
+    """One request, for the thread that waits for it. The engine never waits for that thread."""
+
+    def __init__(
+        self, request: GenerationRequest, table: Table, engine: Engine, is_gone: IsGone | None
+    ) -> None:
+        # A request that is wrong in itself need not wait in the queue to hear so.
+        loaded = table.loader.require()
+        settings = request.settings(table.desk.work.settings, loaded)
+        self.model = loaded.model.name
+        self.key = request.genkey
+        self.text = ""
+        """That of the first sequence, so far."""
+        outputs = [Output("", FinishReason.ABORT, None, 0)] * settings.n
+        self._no_answer = Answer(outputs, logprobs=[[] for _ in outputs])
+        self._abort = _Abort(is_gone)
+        self._pieces: SimpleQueue[Piece | None] = SimpleQueue()
+        self._ended = Event()
+        self.job = engine.submit("request", partial(self._run, request, table), self._abort)
+
+    def pieces(self) -> Iterator[Piece]:
+        """As they come. If the reader leaves early, the request is aborted."""
+        try:
+            while True:
+                try:
+                    if (piece := self._pieces.get(timeout=_LOOK_SECONDS)) is None:
+                        return
+                    yield piece
+                except Empty:
+                    self._leave_if_aborted()
+        finally:
+            self.abort()
+
+    def answer(self) -> Answer:
+        while not self._ended.wait(_LOOK_SECONDS):
+            self._leave_if_aborted()
+        return self._no_answer if self.job.cancelled() else self.job.result()
+
+    def abort(self) -> None:
+        self._abort.set()
+        self.job.cancel()
+
+    def end(self) -> None:
+        self._ended.set()
+        self._pieces.put(None)
+
+    def _leave_if_aborted(self) -> None:
+        if self._abort.is_set():
+            self.abort()
+
+    def _run(self, request: GenerationRequest, table: Table, abort: Event) -> Answer:
+        return self._no_answer if abort.is_set() else answer(request, table, abort, self._tell)
+
+    def _tell(self, piece: Piece) -> None:
+        if piece.sequence == 0:
+            self.text += piece.text
+        self._pieces.put(piece)
+
+
+class Progress(NamedTuple):
+    key: str
+    text: str = ""
+    answer: Answer | None = None
+    """None while it is under way, and if it failed."""
+
+
+class Activity(NamedTuple):
+    waiting: int
+    answered: int
+    last: Answer | None
+    is_idle: bool
+    up_seconds: float
+    idle_seconds: float
+
+
+class TokenCount(NamedTuple):
+    total: int
+    ids: list[int]
+    """Empty for a model on another server, whose count is an estimate."""
+
+
+class RequestQueue:
+    def __init__(self, table: Table, engine: Engine, models: Models) -> None:
+        self._table = table
+        self._lock = table.desk.lock
+        self._engine = engine
+        self._models = models
+        self._orders: list[Order] = []
+        self._ended: deque[Progress] = deque(maxlen=ANSWERS_REMEMBERED)
+        self._answered = 0
+        self._started = self._last_ended = time.monotonic()
+
+    def add(self, request: GenerationRequest, is_gone: IsGone | None = None) -> Order:
+        with self._lock:
+            self._models.require_settled()
+            order = Order(request, self._table, self._engine, is_gone)
+            self._orders.append(order)
+            order.job.add_done_callback(partial(self._end, order))
+        return order
+
+    def abort(self, key: str) -> list[Order]:
+        """Those with this key. No key means the only request: of several, it could be any."""
+        with self._lock:
+            if key:
+                meant = [order for order in self._orders if order.key == key]
+            else:
+                meant = self._orders[:] if len(self._orders) == 1 else []
+            for order in meant:
+                order.abort()
+            return meant
+
+    def progress(self, key: str) -> Progress:
+        """Of the latest request with this key. Without one, only while there can be no doubt."""
+        with self._lock:
+            known = [*self._ended, *(Progress(order.key, order.text) for order in self._orders)]
+            if not key:
+                known = known[-1:] if len(self._orders) <= 1 else []
+        return next((one for one in reversed(known) if one.key == key), Progress(key))
+
+    def activity(self) -> Activity:
+        with self._lock:
+            now, is_idle = time.monotonic(), not self._engine.is_writing
+            return Activity(
+                waiting=sum(not order.job.running() for order in self._orders),
+                answered=self._answered,
+                last=self._ended[-1].answer if self._ended else None,
+                is_idle=is_idle,
+                up_seconds=now - self._started,
+                idle_seconds=now - self._last_ended if is_idle else 0,
+            )
+
+    @property
+    def max_window(self) -> int:
+        """The largest context length that a request can be given."""
+        loaded = self._table.loader.loaded
+        return (loaded and loaded.max_window) or self._table.desk.work.settings.max_context_length
+
+    def count_tokens(self, text: str, *, with_start: bool) -> TokenCount:
+        """It does not wait for the engine."""
+        model = self._table.loader.require().model
+        if not model.has_logits:
+            return TokenCount(model.tokenizer.count(text), [])
+        ids = model.tokenizer.encode(text)
+        if with_start and model.tokenizer.wants_start:
+            ids = model.tokenizer.with_start(ids)
+        return TokenCount(len(ids), ids)
+
+    def embed(
+        self, inputs: Sequence[Input], dimensions: int | None = None, is_gone: IsGone | None = None
+    ) -> Embeddings:
+        def run(work: Callable[[LoadedModel, Event], T]) -> T:
+            return self._engine.submit(
+                "request", lambda abort: work(self._table.loader.require(), abort), _Abort(is_gone)
+            ).result()
+
+        self._models.require_settled()
+        return embed(inputs, dimensions, self._table.desk.work.settings, run)
+
+    def _end(self, order: Order, job: Future[Answer]) -> None:
+        """The books are done first, since its client may ask about it at once."""
+        with self._lock:
+            self._orders.remove(order)
+            if not job.cancelled():
+                answered = None if job.exception() else job.result()
+                self._ended.append(Progress(order.key, order.text, answered))
+                self._answered += answered is not None
+                self._last_ended = time.monotonic()
+        order.end()
