@@ -28,7 +28,8 @@ def install_chromium() -> None:
     is_debian = sys.platform == "linux" and platform.freedesktop_os_release()["ID"] == "debian"
     if is_debian and os.geteuid() == 0:
         call("apt-get", "update")
-        call("apt-get", "install", "--yes", "--no-install-recommends", "chromium", "fonts-dejavu")
+        packages = ("chromium-headless-shell", "fonts-dejavu")
+        call("apt-get", "install", "--yes", "--no-install-recommends", *packages)
     else:
         call(PYTHON, "-m", "playwright", "install", "chromium")
 

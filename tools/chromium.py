@@ -5,6 +5,8 @@ from __future__ import annotations
 import shutil
 
 NAMES = (
+    # Without a window's own pages to draw, it opens a tab in a third of the time.
+    "chromium-headless-shell",
     "chromium",
     "chromium-browser",
     "google-chrome",
