@@ -1,25 +1,52 @@
 """What each Socket.IO command takes."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from talewright.bridge.data import Scalar
 from talewright.bridge.sources import MAX_FILE_BYTES
 from talewright.modeling.choice import Loras, Name
 from talewright.session import events
+from talewright.session.manuscript import Addition
 from talewright.session.script_folder import Part
 from talewright.story.lore import Entry
+from talewright.story.tree import Rewrite
 from talewright.validation import Phrase, RowId, Text, Validated
+
+MAX_COUNTED_TEXTS = 1_000
+
+Index = Annotated[int, Field(ge=0, le=2**53)]
+
+
+class Greeting(Validated):
+    """What a client may say in `auth`."""
+
+    run: Phrase | None = None
+    update: Index | None = None
+    tail: Index | None = None
+
+
+class Repeatable(Validated):
+    key: Annotated[str, Field(min_length=1, max_length=100)] | None = None
 
 
 class ForStory(Validated):
     story: RowId | None = None
 
 
-class Submission(ForStory):
+class Retry(ForStory, Repeatable):
+    pass
+
+
+class Submission(ForStory, Repeatable):
     text: Text = ""
     action: bool = True
+    kind: Literal["do", "say", "story"] = "do"
+
+    @property
+    def is_action(self) -> bool:
+        return self.action and self.kind != "story"
 
 
 class Draft(ForStory):
@@ -35,6 +62,44 @@ class Edit(Validated):
     id: RowId
     text: Text
     revision: RowId | None = None
+
+
+class PartOfWriting(Edit):
+    aside: bool = False
+
+
+class NewPassage(Validated):
+    text: Annotated[Text, Field(min_length=1)]
+    after: RowId | None = None
+
+
+class Writing(ForStory, Repeatable):
+    edits: list[PartOfWriting] = []
+    append: NewPassage | None = None
+    typing: bool = False
+
+    def rewrites(self, *, aside: bool) -> list[Rewrite]:
+        return [Rewrite(one.id, one.text, one.revision) for one in self.edits if one.aside == aside]
+
+    def addition(self) -> Addition | None:
+        return Addition(self.append.text, self.append.after) if self.append else None
+
+
+class Destination(Choice):
+    exact: bool = False
+
+
+class Page(ForStory):
+    start: Index
+    end: Index
+
+
+class Neighbourhood(ForStory):
+    around: Index | None = None
+
+
+class Texts(Validated):
+    texts: list[Text] = Field(max_length=MAX_COUNTED_TEXTS)
 
 
 class Marking(Choice):
@@ -88,10 +153,17 @@ class Version(Choice):
     revision: RowId | None = None
 
 
-class AtCaret(Choice):
+class AtCaret(Choice, Repeatable):
     revision: RowId
-    offset: int = Field(ge=0, le=2**53)
+    offset: Index
     branch: bool = False
+    begin: Text = ""
+
+    @model_validator(mode="after")
+    def _only_a_branch_begins(self) -> Self:
+        if self.begin and not self.branch:
+            raise ValueError("`begin` needs `branch: true`")
+        return self
 
     def caret(self) -> events.Caret:
         return events.Caret(self.id, self.revision, self.offset)

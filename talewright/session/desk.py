@@ -15,6 +15,7 @@ from talewright.session.events import (
     LoreChanged,
     MarksChanged,
     Notice,
+    PortraitsChanged,
     Publish,
     SettingsChanged,
     StoriesChanged,
@@ -23,6 +24,7 @@ from talewright.session.events import (
 from talewright.settings import Preferences, Settings
 from talewright.story.catalogue import list_stories
 from talewright.story.database import Database
+from talewright.story.portraits import list_portraits
 from talewright.story.settings import StorySettings
 from talewright.story.story import Story
 from talewright.story.tree import Splice
@@ -37,6 +39,7 @@ class Work:
     settings: Settings
     is_library_changed: bool = False
     """Set by a change that adds, renames, trashes or restores a story."""
+    are_portraits_changed: bool = False
 
     def open(self, story: Story) -> None:
         # Starting on a full disk must not need a write.
@@ -97,6 +100,12 @@ class Desk:
         if story_id not in (None, self.work.story.id):
             raise ConflictError("Another story has been opened in the meantime.")
 
+    def work_on(self, story_id: int | None) -> Work:
+        """For reading, if that story is the open one."""
+        with self.lock:
+            self.require_open(story_id)
+            return self.work
+
     def after_change(self, watcher: Callable[[], None]) -> None:
         self._watchers.append(watcher)
 
@@ -136,6 +145,8 @@ class Desk:
             yield MarksChanged(story.passages.marks)
         if was is None or was.draft != story.draft:
             yield DraftChanged(story.draft)
+        if is_other_story or after.are_portraits_changed:
+            yield PortraitsChanged(story.id, list_portraits(self._database, story.id))
 
         if before is None or before.settings is not after.settings:
             known = dict(before.settings) if before else {}

@@ -8,6 +8,7 @@ from talewright.bridge.journal import HookTime, LogLine
 from talewright.modeling.gen_state import FinishReason
 from talewright.story.backups import Backup
 from talewright.story.catalogue import StorySummary
+from talewright.story.portraits import Portrait
 from talewright.story.tree import Mark, Passage
 
 
@@ -63,6 +64,12 @@ class LoreChanged:
     """Those that are new or different, each with its `uid`."""
     removed: list[int]
     folders: list[dict[str, Any]]
+
+
+@dataclass(frozen=True)
+class PortraitsChanged:
+    story: int
+    portraits: list[Portrait]
 
 
 @dataclass(frozen=True)
@@ -127,6 +134,8 @@ class ModelChanged:
     draft_error: str | None = None
     previous: str | None = None
     """The model that was given up for one that then did not load."""
+    chat_template: str | None = None
+    """What the chat format `auto` comes to, in words."""
 
 
 @dataclass(frozen=True)
@@ -194,6 +203,7 @@ Event = (
     | DraftChanged
     | SettingsChanged
     | LoreChanged
+    | PortraitsChanged
     | ScriptsChanged
     | ScriptPrinted
     | ScriptTimed

@@ -9,6 +9,7 @@ from talewright.session.vault import Vault
 from talewright.story.catalogue import list_stories, set_title, set_trashed, summary
 from talewright.story.copying import copy_story
 from talewright.story.database import Database
+from talewright.story.scenarios import find_scenario
 from talewright.story.search import Found, search
 from talewright.story.story import Story
 
@@ -23,6 +24,19 @@ class Library:
     def create(self, title: str = "") -> int:
         with self._between_turns() as work:
             work.open(Story.create(work.database, title))
+        return work.story.id
+
+    def start_scenario(self, name: str) -> int:
+        """A blank story that is open is used for it, so that a first start leaves no litter."""
+        scenario = find_scenario(name)
+        with self._between_turns() as work:
+            if not work.story.is_blank or summary(work.database, work.story.id).title:
+                work.open(Story.create(work.database))
+            work.is_library_changed = True
+            set_title(work.database, work.story.id, scenario.title)
+            work.change_settings(dict(scenario.settings))
+            work.story.add_entries(scenario.lore)
+            work.story.passages.append("writer", scenario.opening)
         return work.story.id
 
     def open(self, story_id: int) -> None:

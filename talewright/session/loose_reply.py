@@ -49,7 +49,7 @@ def insert_at(passages: PassageTree, at: Caret, texts: list[str]) -> tuple[list[
 
     It is, unless the passage has changed since.
     """
-    [around] = (one.text for one in passages.revisions(at.id) if one.revision == at.revision)
+    around = passages.text_of(at.id, at.revision)
     wholes = [around[: at.offset] + text + around[at.offset :] for text in texts]
     shown = passages.shown(at.id)
     if shown is None or shown.revision != at.revision:

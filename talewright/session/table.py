@@ -10,6 +10,7 @@ from talewright.session.desk import Desk, Work
 from talewright.session.events import Publish
 from talewright.session.loader import ModelLoader
 from talewright.session.shelf import ScriptShelf
+from talewright.story.formatting import Formatter, last_text
 from talewright.story.generations import latest_record
 from talewright.story.plan import Plan
 from talewright.story.tree import Passage
@@ -57,3 +58,14 @@ class Table:
 
         shiftable = previous if model.can_shift else Plan([])
         return StoryContexts(scene, passages, known, shiftable, is_caret, can_heal)
+
+    def next_contexts(self, work: Work) -> StoryContexts:
+        """As a turn would plan for the draft, if no script ran."""
+        settings, passages = work.settings, work.story.passages
+        formatter = Formatter(settings, settings, is_action=settings.mode == "adventure")
+        draft = formatter.submission(formatter.input(work.story.draft, last_text(passages.texts)))
+        contexts = self.contexts(work, passages.path, passages.texts)
+        self.shelf.lend_lore(contexts.scene)
+        if draft or not passages.path:
+            contexts.scene.add_submission(draft)
+        return contexts

@@ -20,6 +20,7 @@ from talewright.session.turn_record import Reply, TurnRecord, site_of
 from talewright.settings import RANDOM_SEED, ScriptLimits, Settings
 from talewright.story.formatting import Formatter, last_text
 from talewright.story.generations import Generation, Origin
+from talewright.story.receipts import keep_receipt
 
 _CUT_OFF = (FinishReason.ABORT, FinishReason.ERROR)
 _NOT_IN_ORIGIN = {"memory", "authors_note", *ScriptLimits.model_fields}
@@ -30,11 +31,16 @@ class Turn:
     generation: int
     typed: str = ""
     is_action: bool = False
+    is_speech: bool = False
     is_retry: bool = False
     at: Caret | None = None
     """Where to write, if not at the end of the story."""
     branches: bool = False
     """The story is to end at the caret, and what followed to stay on another branch."""
+    beginning: str = ""
+    """What that branch begins with, before the model goes on."""
+    key: str | None = None
+    """By which the client's command is known, should it come again."""
     feedback: str | None = None
     """Set if a script began this turn: the reply before it."""
     accepted: Future[None] = field(default_factory=Future)
@@ -62,9 +68,9 @@ class Turn:
 def play(turn: Turn, table: Table, checkpoints: Checkpoints, abort: Event) -> Result:
     """What it raises before the turn is accepted is a refusal, and nothing has changed."""
     work = table.desk.work
-    path, formatter = work.story.passages.path, _formatter(turn, work.settings)
-    submission = formatter.input(turn.typed, last_text(work.story.passages.texts))
-    if not (path or submission.strip()):
+    preceding, formatter = last_text(work.story.passages.texts), _formatter(turn, work.settings)
+    submission = formatter.input(turn.typed, preceding)
+    if not (preceding or submission.strip()):
         raise ConflictError("The story is empty. Write an opening first.")
     if table.loader.loaded is None and submission:
         with _accepting(turn, table.desk) as work:
@@ -80,7 +86,7 @@ def play(turn: Turn, table: Table, checkpoints: Checkpoints, abort: Event) -> Re
             raise ConflictError("In instruct mode the model writes only in its own messages.")
     if turn.at and turn.branches:
         with table.desk.change() as work:
-            work.story.passages.cut(turn.at.id, turn.at.offset, turn.at.revision)
+            work.story.passages.cut(turn.at.id, turn.at.offset, turn.at.revision, turn.beginning)
     return _Play(turn, table, checkpoints, loaded, work, submission, abort).run()
 
 
@@ -134,6 +140,8 @@ class _Play:
         origin = {
             **self._loaded.origin,
             "seed": composition.state.seed,
+            "window": composition.state.window,
+            "evaluated_tokens": composition.state.evaluated_tokens,
             "settings": settings.model_dump(exclude=_NOT_IN_ORIGIN),
         }
         self._loaded.recover_from(composition.error)
@@ -191,6 +199,7 @@ def _accepting(turn: Turn, desk: Desk) -> Iterator[Work]:
         yield work
         if turn.typed and work.story.draft == turn.typed:
             work.story.set_draft("")
+        keep_receipt(work.database, turn.key, [])
     turn.accepted.set_result(None)
 
 
@@ -199,7 +208,8 @@ def _origin_of(sequence: SequenceState, shared: Origin) -> Origin:
 
 
 def _formatter(turn: Turn, settings: Settings) -> Formatter:
-    return Formatter(settings, settings, turn.is_action and settings.mode == "adventure")
+    is_action = turn.is_action and settings.mode == "adventure"
+    return Formatter(settings, settings, is_action, turn.is_speech)
 
 
 def _reseeded(settings: Settings, earlier_replies: int) -> Settings:

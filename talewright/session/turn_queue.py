@@ -15,6 +15,7 @@ from talewright.session.engine import Engine, expected
 from talewright.session.events import Event, Result, Token, TurnDone, TurnStarted
 from talewright.session.table import Table
 from talewright.session.turn import Turn, play
+from talewright.story.receipts import find_receipt
 
 
 class TurnQueue:
@@ -30,12 +31,24 @@ class TurnQueue:
     def streaming(self) -> list[TurnStarted]:
         return [turn.started for turn in self._turns if turn.started]
 
+    @property
+    def is_busy(self) -> bool:
+        return bool(self._turns)
+
     def add(self, turn: Turn, story_id: int | None = None) -> int:
-        """Returns the number of the generation, once the turn is accepted."""
+        """Returns the number of the generation, once the turn is accepted.
+
+        A key that has come before stands for that turn, or gives 0 if it is over.
+        """
         with self._desk.lock:
-            self._desk.require_open(story_id)
-            self._engine.submit("turn", partial(self._play_chain, turn))
-            self._turns.append(turn)
+            if twins := [other for other in self._turns if turn.key and other.key == turn.key]:
+                turn = twins[0]
+            elif find_receipt(self._desk.work.database, turn.key) is not None:
+                return 0
+            else:
+                self._desk.require_open(story_id)
+                self._engine.submit("turn", partial(self._play_chain, turn))
+                self._turns.append(turn)
         try:
             turn.accepted.result()
         except CancelledError:
@@ -52,7 +65,7 @@ class TurnQueue:
     def between_turns(self, story_id: int | None = None) -> Iterator[Work]:
         """A change that would pull the end of the story from under a reply."""
         with self._desk.change(story_id) as work:
-            if self._turns:
+            if self.is_busy:
                 raise ConflictError("The model is writing. Stop it, or wait until it has finished.")
             yield work
 

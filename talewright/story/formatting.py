@@ -10,11 +10,18 @@ from talewright.validation import MAX_TEXT_CHARS
 _SPECIAL_CHARACTERS = "#/@%{}+=~|^\\"
 # Up to the last sentence end, with the quotation mark that closes it.
 _WHOLE_SENTENCES = re.compile(r".*[.!?。！？][\"”」』]?", re.DOTALL)
+_QUOTED = re.compile(r'["“]([^"“”]*)["”]')
 
 
 def last_text(chunks: Sequence[str]) -> str:
     """That of the last passage that has not been deleted."""
     return next(filter(None, reversed(chunks)), "")
+
+
+def _saying(words: str) -> str:
+    if quoted := _QUOTED.fullmatch(words):
+        words = quoted[1].strip()
+    return f'You say, "{words}{"." if words[-1].isalnum() else ""}"' if words else ""
 
 
 @dataclass(frozen=True)
@@ -23,6 +30,8 @@ class Formatter:
     options: FormatSettings
     is_action: bool = False
     """The writer typed a deed in adventure mode, not a piece of the story."""
+    is_speech: bool = False
+    """That deed is to say the text."""
 
     def input(self, text: str, preceding: str) -> str:
         """`preceding` is the last passage, and empty before the story has begun."""
@@ -35,6 +44,7 @@ class Formatter:
             return text
         if self.is_action:
             deed = re.sub(r"\n+", " ", text.strip().lstrip("> "))
+            deed = _saying(deed) if self.is_speech else deed
             return f"\n\n> {deed}\n" if deed else ""
         if self.story.mode == "chat":
             said = text.rstrip("\n")

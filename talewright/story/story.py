@@ -44,6 +44,11 @@ class Story:
         sql = "INSERT INTO stories (title, created_at, changed_at) VALUES (?, ?, ?)"
         return cls(database, database.run(sql, title, now := time.time(), now))
 
+    @property
+    def is_blank(self) -> bool:
+        has_text = self.passages.path or self.draft or self.lore.entries or self.lore.folders
+        return not has_text and self.settings == StorySettings()
+
     def working_copy(self) -> Self:
         """A copy to change. If the transaction fails, the original still matches the disk."""
         twin = copy.copy(self)
@@ -98,9 +103,13 @@ class Story:
         self._put_entries({uid: None})
 
     def add_folder(self, name: str) -> int:
-        uid = self._db.run("INSERT INTO lore_folders (story_id, name) VALUES (?, ?)", self.id, name)
-        self.lore = self.lore.revised(folders={**self.lore.folders, uid: name})
-        return uid
+        return self.add_folders([name])[0]
+
+    def add_folders(self, names: Iterable[str]) -> list[int]:
+        sql = "INSERT INTO lore_folders (story_id, name) VALUES (?, ?)"
+        added = {self._db.run(sql, self.id, name): name for name in names}
+        self.lore = self.lore.revised(folders={**self.lore.folders, **added})
+        return list(added)
 
     def rename_folder(self, uid: int, name: str) -> None:
         self._require_folder(uid)

@@ -3,17 +3,31 @@
 import copy
 import json
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, Self
 
-from talewright.errors import ConflictError, NotFoundError
+from talewright.errors import ConflictError, NotFoundError, StorageError
 from talewright.story.database import Database
 from talewright.story.history import History, Operation
 
 Author = Literal["writer", "model"]
 
 OPENING_CHARS = 80
+
+# A passage and its ancestors, newest first, up to a limit.
+_ANCESTRY = """
+    WITH RECURSIVE line (id, parent_id, num, author, revision_id, name, pinned) AS (
+        SELECT id, parent_id, num, author, revision_id, name, pinned FROM passages WHERE id = ?1
+        UNION ALL
+        SELECT up.id, up.parent_id, up.num, up.author, up.revision_id, up.name, up.pinned
+        FROM line JOIN passages AS up ON up.id = line.parent_id LIMIT ?2
+    )
+    SELECT id, parent_id, num, author, revision_id, name, pinned,
+        (SELECT text FROM revisions WHERE id = revision_id),
+        (SELECT group_concat(id) FROM passages WHERE parent_id IS line.parent_id AND story_id = ?3)
+    FROM line
+"""
 
 
 @dataclass(frozen=True)
@@ -45,6 +59,13 @@ class Revision:
     revision: int
     text: str
     created_at: float
+
+
+class Rewrite(NamedTuple):
+    id: int
+    text: str
+    revision: int | None = None
+    """The one that the writer started from, if they know it."""
 
 
 class Splice(NamedTuple):
@@ -93,8 +114,14 @@ class PassageTree:
             return self.path[num]
         return None
 
-    def append(self, author: Author, text: str) -> None:
-        self._add(len(self.path), author, [text])
+    def require_shown(self, passage_id: int) -> Passage:
+        if (passage := self.shown(passage_id)) is None:
+            raise NotFoundError("This passage is not in the story as it now stands.")
+        return passage
+
+    def append(self, author: Author, text: str, *, joined: bool = False) -> None:
+        """Here and below, what is `joined` is one step of undo with the change before it."""
+        self._add(len(self.path), author, [text], joined=joined)
 
     def add_replies(self, texts: Sequence[str], *, replacing_head: bool) -> list[int]:
         """Add the candidates side by side, and choose the first. Returns their ids."""
@@ -105,7 +132,7 @@ class PassageTree:
         num = self._require(parent_id) + 1
         passage_id = self._insert(parent_id, num, "model", text)
         if num < len(self.path):
-            self._reload(self.path[num].id)
+            self._reload([self.path[num].id])
         return passage_id
 
     def pick(self, passage_id: int) -> None:
@@ -128,17 +155,27 @@ class PassageTree:
         if passage_id == self.path[-1].id or not self.shown(passage_id):
             self._move(self._newest_end(passage_id))
 
-    def cut(self, passage_id: int, offset: int, revision: int | None = None) -> None:
-        """End the story at this code point of a passage. What followed stays on the old branch."""
-        passage = self._require_shown(passage_id)
+    def end_at(self, passage_id: int) -> None:
+        """Change to any passage, and to nothing after it."""
+        self._require(passage_id)
+        self._move(passage_id)
+
+    def cut(
+        self, passage_id: int, offset: int, revision: int | None = None, ending: str = ""
+    ) -> None:
+        """End the story at this code point of a passage, and then with `ending`.
+
+        What followed stays on the old branch.
+        """
+        passage = self.require_shown(passage_id)
         _require_revision(passage, revision)
         if not 0 <= offset <= len(passage.text):
             raise ConflictError(
                 f"The offset must be from 0 to {len(passage.text)} in this passage, not {offset}."
             )
-        if offset == len(passage.text):
+        if (text := passage.text[:offset] + ending) == passage.text:
             self._move(passage_id)
-        elif offset > 0:
+        elif text:
             sibling_id = self._db.run(
                 "INSERT INTO passages"
                 " (story_id, parent_id, num, author, origin, script_data_id, generation_id)"
@@ -146,7 +183,7 @@ class PassageTree:
                 " FROM passages WHERE id = ?",
                 passage_id,
             )
-            self._show_revision(self._add_revision(sibling_id, passage.text[:offset]))
+            self._show_revision(self._add_revision(sibling_id, text))
             self._move(sibling_id)
         elif passage.num > 0:
             self._move(self.path[passage.num - 1].id)
@@ -156,19 +193,39 @@ class PassageTree:
     def edit(
         self, passage_id: int, text: str, revision: int | None = None, *, joined: bool = False
     ) -> None:
-        """`revision` is the one that the writer started from, if they know it.
-
-        A `joined` edit is one step of undo with the change before it.
-        """
-        passage = self._require_shown(passage_id)
-        if text == passage.text:
-            return
-        _require_revision(passage, revision)
-        if passage.num == 0 and not text:
+        """Like `edit_all`, but it leaves the story its opening."""
+        if self.require_shown(passage_id).num == 0 and self.texts[0] and not text:
             raise ConflictError("The opening cannot be empty. Change it, or begin a new story.")
-        revision_id = self._add_revision(passage_id, text)
+        self.edit_all([Rewrite(passage_id, text, revision)], joined=joined)
+
+    def edit_all(self, rewrites: Sequence[Rewrite], *, joined: bool = False) -> bool:
+        """In one step of undo. Returns whether any text has changed."""
+        if len({rewrite.id for rewrite in rewrites}) < len(rewrites):
+            raise ConflictError("A passage is named twice. Give each its whole new text, once.")
         joined = joined and self.history.undoable is not None
-        self._do(Operation("edit", passage.revision, revision_id, joined))
+        changed: list[int] = []
+        for passage_id, text, revision in rewrites:
+            if text != (passage := self.require_shown(passage_id)).text:
+                _require_revision(passage, revision)
+                revision_id = self._add_revision(passage_id, text)
+                is_joined = joined or bool(changed)
+                self.history.record(Operation("edit", passage.revision, revision_id, is_joined))
+                changed.append(self._show_revision(revision_id))
+        self._reload(changed)
+        return bool(changed)
+
+    def amend(self, rewrite: Rewrite) -> None:
+        """Add to the last step of undo. If that made the passage's revision, this replaces it."""
+        passage, last = self.require_shown(rewrite.id), self.history.undoable
+        if last is None or (last.kind, last.after_id) != ("edit", passage.revision):
+            self.edit_all([rewrite], joined=True)
+            return
+        _require_revision(passage, rewrite.revision)
+        revision_id = self._add_revision(passage.id, rewrite.text)
+        self.history.step(-1)
+        self.history.record(last._replace(after_id=revision_id))
+        self._reload([self._show_revision(revision_id)])
+        self._db.run("DELETE FROM revisions WHERE id = ?", passage.revision)
 
     def add_revision_aside(self, passage_id: int, text: str) -> int:
         """Keep a revision of any passage without showing it. Returns its id."""
@@ -181,6 +238,17 @@ class PassageTree:
         sql = "SELECT id, text, created_at FROM revisions WHERE passage_id = ? ORDER BY id"
         return [Revision(*row) for row in self._db.rows(sql, passage_id)]
 
+    def text_of(self, passage_id: int, revision: int | None = None) -> str:
+        """Of a passage on any branch. Without a `revision`, as it stands."""
+        text: str | None = self._db.value(
+            "SELECT text FROM passages JOIN revisions ON revisions.id = coalesce(?, revision_id)"
+            " WHERE passages.id = ? AND passage_id = passages.id AND story_id = ?",
+            *(revision, passage_id, self._story_id),
+        )
+        if text is None:
+            raise NotFoundError(f"This story has no such revision of passage {passage_id}.")
+        return text
+
     def mark(self, passage_id: int, name: str | None = None, pinned: bool | None = None) -> None:
         """Name or pin a passage on any branch. What is None stays as it is."""
         self._require(passage_id)
@@ -189,7 +257,7 @@ class PassageTree:
             " WHERE id = ?",
             *(name, pinned, passage_id),
         )
-        self._reload(passage_id)
+        self._reload([passage_id])
         self.marks = self._load_marks()
 
     def origin(self, passage_id: int) -> dict[str, Any] | None:
@@ -201,20 +269,24 @@ class PassageTree:
     def undo(self) -> None:
         if self.history.undoable is None:
             raise ConflictError("There is nothing to undo.")
+        edited: list[int] = []
         while operation := self.history.undoable:
             self.history.step(-1)
-            self._apply(operation, operation.before_id)
+            edited += self._apply(operation, operation.before_id)
             if not operation.joined:
                 break
+        self._reload(edited)
 
     def redo(self) -> None:
         if (operation := self.history.redoable) is None:
             raise ConflictError("There is nothing to redo.")
+        edited: list[int] = []
         while operation:
             self.history.step(+1)
-            self._apply(operation, operation.after_id)
+            edited += self._apply(operation, operation.after_id)
             following = self.history.redoable
             operation = following if following and following.joined else None
+        self._reload(edited)
 
     def script_data(self, passage_id: int) -> str:
         """What scripts keep for this point of the story, as a JSON object."""
@@ -247,25 +319,22 @@ class PassageTree:
             raise NotFoundError(f"This story has no passage {passage_id}.")
         return num
 
-    def _require_shown(self, passage_id: int) -> Passage:
-        if (passage := self.shown(passage_id)) is None:
-            raise NotFoundError("This passage is not in the story as it now stands.")
-        return passage
-
     def _newest_end(self, passage_id: int) -> int:
         newest_child = "SELECT max(id) FROM passages WHERE parent_id = ?"
         while child_id := self._db.value(newest_child, passage_id):
             passage_id = child_id
         return passage_id
 
-    def _add(self, num: int, author: Author, texts: Sequence[str]) -> list[int]:
+    def _add(
+        self, num: int, author: Author, texts: Sequence[str], *, joined: bool = False
+    ) -> list[int]:
         parent_id = self.path[num - 1].id if num else None
         ids = [self._insert(parent_id, num, author, text) for text in texts]
         if parent_id is None:
             # The prompt is not in the log, so undo never takes it away.
             self._set_head(ids[0])
         else:
-            self._move(ids[0], replacing_head=num < len(self.path))
+            self._move(ids[0], replacing_head=num < len(self.path), joined=joined)
         return ids
 
     def _insert(self, parent_id: int | None, num: int, author: Author, text: str) -> int:
@@ -277,26 +346,21 @@ class PassageTree:
         )
         return self._show_revision(self._add_revision(passage_id, text))
 
-    def _move(self, head_id: int, *, replacing_head: bool = False) -> None:
+    def _move(self, head_id: int, *, replacing_head: bool = False, joined: bool = False) -> None:
         from_id = self.path[-1].id
         if head_id == from_id:
             return
-        move = Operation("move", self.path[-2].id if replacing_head else from_id, head_id)
+        move = Operation("move", self.path[-2].id if replacing_head else from_id, head_id, joined)
         if not (replacing_head and self.history.replace_move(move, from_id)):
             self.history.record(move._replace(before_id=from_id))
         self._set_head(head_id)
 
-    def _do(self, operation: Operation) -> None:
-        self.history.record(operation)
-        self._apply(operation, operation.after_id)
-
-    def _apply(self, operation: Operation, target_id: int) -> None:
-        if operation.kind == "move":
-            self._set_head(target_id)
-        else:
-            passage = self._reload(self._show_revision(target_id))
-            if passage.name or passage.pinned:
-                self.marks = self._load_marks()
+    def _apply(self, operation: Operation, target_id: int) -> list[int]:
+        """Returns the passages that must be reloaded."""
+        if operation.kind == "edit":
+            return [self._show_revision(target_id)]
+        self._set_head(target_id)
+        return []
 
     def _add_revision(self, passage_id: int, text: str) -> int:
         sql = "INSERT INTO revisions (passage_id, text, created_at) VALUES (?, ?, ?)"
@@ -317,10 +381,9 @@ class PassageTree:
         """Make `path` end at this passage, reading only as far back as the branches differ."""
         shared = 0
         newest_first: list[Passage] = []
-        while passage_id is not None:
-            passage, passage_id = self._load(passage_id)
+        for passage, parent_id in self._ancestry(passage_id):
             newest_first.append(passage)
-            if 0 < passage.num <= len(self.path) and self.path[passage.num - 1].id == passage_id:
+            if 0 < passage.num <= len(self.path) and self.path[passage.num - 1].id == parent_id:
                 shared = passage.num
                 break
         rest = tuple(reversed(newest_first))
@@ -328,33 +391,35 @@ class PassageTree:
         self.texts = self.texts[:shared] + tuple(passage.text for passage in rest)
         self._unmoved_passages = min(self._unmoved_passages, shared)
 
-    def _reload(self, passage_id: int) -> Passage:
-        """Bring `path` up to date with a passage that has changed, if that is on it."""
-        passage, _ = self._load(passage_id)
-        if self.shown(passage_id):
-            num = passage.num
-            self.path = (*self.path[:num], passage, *self.path[num + 1 :])
-            self.texts = (*self.texts[:num], passage.text, *self.texts[num + 1 :])
-            self._reloaded_nums.add(num)
-        return passage
+    def _reload(self, passage_ids: Iterable[int]) -> None:
+        """Bring `path` and `marks` up to date with passages that have changed."""
+        passages = [next(self._ancestry(passage_id))[0] for passage_id in set(passage_ids)]
+        if shown := [passage for passage in passages if self.shown(passage.id)]:
+            path, texts = list(self.path), list(self.texts)
+            for passage in shown:
+                path[passage.num], texts[passage.num] = passage, passage.text
+                self._reloaded_nums.add(passage.num)
+            self.path, self.texts = tuple(path), tuple(texts)
+        if any(passage.name or passage.pinned for passage in passages):
+            self.marks = self._load_marks()
 
-    def _load(self, passage_id: int) -> tuple[Passage, int | None]:
-        """The passage, and the id of its parent."""
-        [(parent_id, num, author, revision_id, text, name, pinned)] = self._db.rows(
-            "SELECT parent_id, num, author, revision_id, text, name, pinned FROM passages"
-            " JOIN revisions ON revisions.id = revision_id WHERE passages.id = ?",
-            passage_id,
-        )
-        siblings = self._db.rows(
-            "SELECT id FROM passages WHERE parent_id IS ? AND story_id = ? ORDER BY id",
-            parent_id,
-            self._story_id,
-        )
-        alternatives = tuple(sibling_id for (sibling_id,) in siblings)
-        passage = Passage(
-            passage_id, num, author, revision_id, text, alternatives, name, bool(pinned)
-        )
-        return passage, parent_id
+    def _ancestry(self, next_id: int | None) -> Iterator[tuple[Passage, int | None]]:
+        """The passage and those above it, each with its parent's id.
+
+        They are read in growing batches, as a turn wants one, and opening a story all.
+        """
+        batch = 1
+        while next_id is not None:
+            rows = self._db.rows(_ANCESTRY, next_id, batch, self._story_id)
+            if not rows:
+                raise StorageError(f"The story could not be loaded: passage {next_id} is missing.")
+            for id_, parent_id, num, author, revision, name, pinned, text, siblings in rows:
+                alternatives = tuple(sorted(map(int, siblings.split(","))))
+                passage = Passage(
+                    id_, num, author, revision, text, alternatives, name, bool(pinned)
+                )
+                yield passage, parent_id
+            next_id, batch = parent_id, batch * 8
 
     def _load_marks(self) -> tuple[Mark, ...]:
         rows = self._db.rows(

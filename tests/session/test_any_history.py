@@ -171,7 +171,7 @@ class AnyHistory(RuleBasedStateMachine):
     def cut(self, choice, place):
         node = choose(self.model.head.line(), choice)
         offset = choose(range(node.parent is self.model.root, len(node.text) + 1), place)
-        with self.session._desk.change() as work:
+        with self.session.desk.change() as work:
             work.story.passages.cut(self.ids[node], offset)
         if 0 < offset < len(node.text):
             self.model.move(node.parent.add(node.author, node.text[:offset]))

@@ -43,7 +43,7 @@ def test_a_copy_is_whole_and_goes_its_own_way(writer, through):
     session.add_entry(Entry(keys=["owl"], folder=session.add_folder("Birds")))
     session.mark(writer.path[1].id, "Fog", pinned=True)
     session.set_draft("Then")
-    with session._desk.change() as work:
+    with session.desk.change() as work:
         work.story.passages.set_script_data(writer.path[1].id, '{"a.lua": {}}')
         record = database.run("INSERT INTO generations (record) VALUES (x'2a')")
         database.run("UPDATE passages SET generation_id = ?", record)
@@ -90,7 +90,7 @@ def test_trashing_the_open_story_opens_another_or_a_new_one(writer):
 def test_a_story_is_listed_once_by_the_opening_that_is_shown(writer):
     story_id = write(writer, "", "Once upon")
     written_at = listed(writer)[story_id].changed_at
-    with writer.session._desk.change() as work:
+    with writer.session.desk.change() as work:
         work.story.passages.cut(writer.path[0].id, 4)
     assert [story.opening for story in last(writer, StoriesChanged).stories] == ["Once", ""]
     assert listed(writer)[story_id].changed_at > written_at
@@ -178,7 +178,7 @@ def test_a_change_does_no_more_work_in_a_long_story(writer):
     session = writer.session
 
     def lines_run_after_growing(count):
-        with session._desk.change() as work:
+        with session.desk.change() as work:
             for _ in range(count):
                 work.story.passages.append("writer", "More")
         uid, *_ = session.add_entries([Entry(keys=["owl"])] * count)
@@ -193,7 +193,7 @@ def test_a_change_does_no_more_work_in_a_long_story(writer):
         before = sys.gettrace()
         sys.settrace(trace)
         try:
-            with session._desk.change() as work:
+            with session.desk.change() as work:
                 work.story.passages.add_replies(["A"], replacing_head=False)
                 work.story.passages.edit(writer.path[0].id, f"Once {count}")
             session.undo()

@@ -137,11 +137,11 @@ def test_work_from_before_a_change_gets_the_old_model_and_later_work_the_new(sta
     generation, go_on = hold_a_turn(writer, shop)
     with ThreadPoolExecutor() as pool:
         request = pool.submit(session.generate, GenerationRequest(prompt="Go"))
-        eventually(lambda: [job.kind for job in session._engine._jobs].count("request"))
+        eventually(lambda: [job.kind for job in session.engine._jobs].count("request"))
         session.models.load(ModelChoice(name=shop.b))
         assert "Waiting" in session.models.status.message
         replay = pool.submit(session.replay, reply)
-        eventually(lambda: [job.kind for job in session._engine._jobs].count("replay"))
+        eventually(lambda: [job.kind for job in session.engine._jobs].count("replay"))
         with pytest.raises(UnavailableError, match="still loading"):
             session.generate(GenerationRequest(prompt="Go"))
         go_on.set()

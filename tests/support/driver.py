@@ -1,6 +1,8 @@
 """A session, driven as a tab drives it."""
 
 import queue
+from contextlib import contextmanager
+from threading import Event
 
 from talewright.modeling.model import ModelSource
 from talewright.session.events import ModelChanged, Notice, Token, TurnDone
@@ -45,6 +47,16 @@ class Driver:
 
     def done(self, generation):
         return self.wait_for(TurnDone, lambda done: done.generation == generation)
+
+    @contextmanager
+    def held_model(self):
+        """A scripted model stands still during the block. Gives an event, set once it is stuck."""
+        is_stuck, may_go_on = Event(), Event()
+        self.model.before_step = lambda: is_stuck.set() or may_go_on.wait()
+        try:
+            yield is_stuck
+        finally:
+            may_go_on.set()
 
     def tokens(self, done):
         tokens = (event for event in self.events if isinstance(event, Token))

@@ -1,0 +1,37 @@
+"""The stories that a newcomer can begin with. They are written in `scenarios.toml`."""
+
+import tomllib
+from functools import cache
+from importlib.resources import files
+
+from talewright.errors import NotFoundError
+from talewright.story.entry import Entry
+from talewright.story.settings import StorySettings
+from talewright.validation import Validated
+
+
+class Scenario(Validated):
+    title: str
+    description: str
+    opening: str
+    settings: StorySettings
+    lore: list[Entry]
+
+
+@cache
+def _scenarios() -> dict[str, Scenario]:
+    tables = tomllib.loads(files("talewright.story").joinpath("scenarios.toml").read_text("utf-8"))
+    return {name: Scenario.model_validate(table) for name, table in tables.items()}
+
+
+def list_scenarios() -> list[dict[str, str]]:
+    return [
+        {"name": name, "title": it.title, "mode": it.settings.mode, "description": it.description}
+        for name, it in _scenarios().items()
+    ]
+
+
+def find_scenario(name: str) -> Scenario:
+    if name not in _scenarios():
+        raise NotFoundError(f"There is no scenario {name!r}. There are {', '.join(_scenarios())}.")
+    return _scenarios()[name]
