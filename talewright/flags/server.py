@@ -12,8 +12,9 @@ def server_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="talewright",
         description="Write and play stories with a language model.",
-        epilog="To time a model, there is `talewright bench --help`, "
-        "and for the authors of scripts, `talewright script --help`.",
+        epilog="There are other commands, each with its own --help: `talewright import` and "
+        "`talewright convert` for files, `talewright bench` to time a model, "
+        "and `talewright script` for the authors of scripts.",
         # An abbreviation that works today would stop working when a similar flag is added.
         allow_abbrev=False,
     )

@@ -11,6 +11,7 @@ from urllib.parse import urlsplit
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
 from werkzeug import Request, Response
+from werkzeug.http import dump_cookie
 from werkzeug.utils import redirect
 
 from talewright.server.access import Access, is_loopback
@@ -21,6 +22,7 @@ from talewright.server.plain_page import plain_page
 COOKIE_SECONDS = 400 * 24 * 3600
 PREFLIGHT_SECONDS = 7200
 MAX_FORM_BYTES = 4096
+SOCKET_PATH = "/socket.io/"
 
 
 def guarded(app: WSGIApplication, access: Access) -> WSGIApplication:
@@ -40,11 +42,7 @@ class OriginGuard:
         if request.origin and self._access.allows(request.origin):
             added.append(("Access-Control-Allow-Origin", request.origin))
             added.append(("Access-Control-Expose-Headers", "Content-Disposition"))
-
-        def start_with_added(status: str, headers: list[tuple[str, str]], *rest: Any) -> Any:
-            return start(status, [*headers, *added], *rest)
-
-        return self._answerer(request)(environ, start_with_added)
+        return _adding(added, self._answerer(request))(environ, start)
 
     def _answerer(self, request: Request) -> WSGIApplication:
         host, origin = request.headers.get("Host", ""), request.origin
@@ -83,7 +81,9 @@ class TokenGuard:
         if request.path == "/" and (request.method == "POST" or "token" in request.args):
             return self._let_in(request)
         if any(map(self._access.is_token, self._offered(request))):
-            return self._app
+            # Python's Socket.IO client sends its headers once, and its cookies with every poll.
+            is_handshake = request.path.startswith(SOCKET_PATH) and "sid" not in request.args
+            return _adding([self._cookie_header(request)], self._app) if is_handshake else self._app
         if request.method == "GET" and "text/html" in request.accept_mimetypes.values():
             return _asking(plain_page("entrance.html", 401, was_wrong=False))
         message = (
@@ -98,7 +98,7 @@ class TokenGuard:
         if not _is_from_elsewhere(request):
             yield request.cookies.get(self._cookie)
         # A browser cannot put a header on a WebSocket.
-        if request.path.startswith("/socket.io/"):
+        if request.path.startswith(SOCKET_PATH):
             yield request.args.get("token")
 
     def _let_in(self, request: Request) -> Response:
@@ -109,16 +109,31 @@ class TokenGuard:
             return _asking(plain_page("entrance.html", 401, was_wrong=True))
         response = redirect("/", 303)
         response.cache_control.no_store = True
-        response.set_cookie(
+        response.headers.add(*self._cookie_header(request))
+        return response
+
+    def _cookie_header(self, request: Request) -> tuple[str, str]:
+        return "Set-Cookie", dump_cookie(
             self._cookie,
-            token,
+            str(self._access.token),
             max_age=COOKIE_SECONDS,
             secure=request.headers.get("X-Forwarded-Proto") == "https",
             httponly=True,
             # A strict one would be held back from a link in a mail or a chat.
             samesite="Lax",
         )
-        return response
+
+
+def _adding(added: list[tuple[str, str]], app: WSGIApplication) -> WSGIApplication:
+    """The same application, with more headers on its replies."""
+
+    def call(environ: WSGIEnvironment, start: StartResponse) -> Iterable[bytes]:
+        def start_with_added(status: str, headers: list[tuple[str, str]], *rest: Any) -> Any:
+            return start(status, [*headers, *added], *rest)
+
+        return app(environ, start_with_added)
+
+    return call
 
 
 def _names_this_machine(host: str) -> bool:

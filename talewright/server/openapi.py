@@ -10,7 +10,7 @@ from pydantic import TypeAdapter
 from pydantic.json_schema import JsonSchemaMode
 
 from talewright import __version__
-from talewright.server.errors import OPENAI_PREFIX
+from talewright.server.errors import OPENAI_PREFIX, OpenAIFailure
 from talewright.server.operation import Operation, declared_by
 
 Json = dict[str, Any]
@@ -25,7 +25,6 @@ _DESCRIPTION = (
     "Unknown fields are ignored. "
     "If the server has an access token, send it as `Authorization: Bearer TOKEN`."
 )
-_FILE = {"type": "string", "format": "binary"}
 _ARGUMENT = re.compile(r"<(?:(?P<kind>\w+)(?:\((?P<options>[^)]*)\))?:)?(?P<name>\w+)>")
 
 
@@ -45,19 +44,6 @@ class WrongFields:
     """What is wrong with each field, by its name."""
 
     detail: dict[str, list[str]]
-
-
-@dataclass(frozen=True)
-class OpenAIProblem:
-    message: str
-    type: str
-    param: str | None
-    code: str | None
-
-
-@dataclass(frozen=True)
-class OpenAIRefusal:
-    error: OpenAIProblem
 
 
 class _Route(NamedTuple):
@@ -154,7 +140,9 @@ def _request_body(route: _Route, schemas: _Schemas) -> Json | None:
     if body is None or route.method == "get":
         return None
     if body is bytes:
-        content: Json = {"application/octet-stream": {"schema": _FILE}}
+        content: Json = {
+            "application/octet-stream": {"schema": {"type": "string", "format": "binary"}}
+        }
     else:
         content = _as_json(schemas.of(body, "validation"))
     return {"required": route.operation.needs_body, "content": content}
@@ -162,7 +150,7 @@ def _request_body(route: _Route, schemas: _Schemas) -> Json | None:
 
 def _responses(route: _Route, schemas: _Schemas) -> Json:
     operation = route.operation
-    content: Json = {kind: {"schema": _FILE} for kind in operation.files}
+    content: Json = {kind: {} for kind in operation.files}
     if operation.reply:
         content |= _as_json(schemas.of(operation.reply))
     is_openai = route.rule.startswith(f"{OPENAI_PREFIX}/")
@@ -171,7 +159,7 @@ def _responses(route: _Route, schemas: _Schemas) -> Json:
         data = {"type": "string", "anyOf": [*forms, {"const": "[DONE]"}] if is_openai else forms}
         # By convention the schema of a stream is that of each event.
         content[EVENTS] = {"schema": {"type": "object", "properties": {"data": data}}}
-    refusals: dict[int | str, Any] = {**operation.errors, "default": OpenAIRefusal}
+    refusals: dict[int | str, Any] = {**operation.errors, "default": OpenAIFailure}
     if not is_openai:
         refusals["default"] = Refusal
         if operation.body or operation.query or _ARGUMENT.search(route.rule):

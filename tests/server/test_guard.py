@@ -1,5 +1,7 @@
 """Other web sites: which are refused, and what the allowed ones get."""
 
+from contextlib import closing
+
 import pytest
 import requests
 import websocket
@@ -87,7 +89,7 @@ def test_the_guard_covers_the_page_the_routes_and_the_socket(url, writer, header
         websocket.create_connection(address, **{name.lower(): one for name, one in header.items()})
 
 
-def test_an_allowed_site_may_read_every_kind_of_reply(serve, writer, connect):
+def test_an_allowed_site_may_read_every_kind_of_reply(serve, writer):
     url = serve(writer, Access(TOKEN, [SITE]))
     stranger = {"Origin": SITE}
     known = {"Authorization": f"Bearer {TOKEN}", **stranger}
@@ -109,4 +111,6 @@ def test_an_allowed_site_may_read_every_kind_of_reply(serve, writer, connect):
     assert granted["Access-Control-Allow-Headers"] == "authorization,content-type"
     assert granted["Access-Control-Allow-Private-Network"] == "true"
     assert "PUT" in granted["Access-Control-Allow-Methods"]
-    assert connect(url, headers=known).call("draft", {"text": "a"})["ok"]
+    address = url.replace("http", "ws") + f"{SOCKET}websocket&token={TOKEN}"
+    with closing(websocket.create_connection(address, origin=SITE)) as socket:
+        assert "sid" in socket.recv()

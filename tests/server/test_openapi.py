@@ -13,7 +13,8 @@ from talewright.server.app import flask_app
 from talewright.server.operation import declared_by
 from talewright.story.lore import Entry
 
-EXAMPLES = int(os.environ.get("TALEWRIGHT_API_EXAMPLES", 4))
+EXAMPLES = int(os.environ.get("TALEWRIGHT_API_EXAMPLES", 10))
+"""For each route. The settings, which are many and share their code, get a fifth."""
 CHECKS = [
     checks.status_code_conformance,
     checks.content_type_conformance,
@@ -41,8 +42,11 @@ def test_the_page_shows_every_route_and_needs_nothing_else(url):
     assert set(re.findall(r'(?:href|src)="(.*?)"', page)) - targets == {"/openapi.json"}
 
 
-def test_no_request_gets_a_500_or_a_reply_outside_the_schema(url, writer, subtests):
-    schema = schemathesis.openapi.from_url(f"{url}/openapi.json")
+def test_no_request_gets_a_500_or_a_reply_outside_the_schema(open_session, serve, subtests):
+    # The window keeps a request for millions of tokens short.
+    writer = open_session(max_window=256)
+    writer.set(max_length=4)
+    schema = schemathesis.openapi.from_url(f"{serve(writer)}/openapi.json")
     # Made-up names would be looked up on the network. test_kobold_model.py covers that route.
     schema = schema.exclude(method="PUT", path="/api/v1/model")
     for found in schema.get_all_operations():
@@ -57,10 +61,18 @@ def try_out(operation, writer):
     writer.submit("The mill turns.")
     folder = session.add_folder("Birds")
     uid = session.add_entry(Entry(keys=["owl"], secondary_keys=["night"], folder=folder))
-    real = {"num": 1, "uid": uid, "folder": folder, "story_id": session.work.story.id}
+    real = {
+        "num": 1,
+        "uid": uid,
+        "folder": folder,
+        "story": session.work.story.id,
+        "name": "scripted",
+    }
+
+    examples = EXAMPLES // 5 if "/config/" in operation.path else EXAMPLES
 
     @given(modes.flatmap(operation.as_strategy), st.booleans())
-    @settings(max_examples=EXAMPLES, suppress_health_check=HealthCheck, phases=[Phase.generate])
+    @settings(max_examples=examples, suppress_health_check=HealthCheck, phases=[Phase.generate])
     def check(case, is_made_up):
         if not is_made_up:
             case.path_parameters = {name: real[name] for name in case.path_parameters}
