@@ -1,19 +1,24 @@
-"""What a JSON Schema costs, and whether replies keep to it: `python -m benchmarks.grammar`."""
+"""What a constraint costs, and whether replies keep to it: `python -m benchmarks.grammar`."""
 
 import argparse
 import json
+import statistics
 import sys
-from functools import partial
+import time
+from collections.abc import Iterator
 from random import Random
 from typing import Any
 
-from benchmarks.engine import Case, compare
+from benchmarks.report import at_most, say, target
 from talewright.modeling.backends import find_model
 from talewright.modeling.cache import ContextCache
-from talewright.modeling.decode import generate
-from talewright.modeling.gen_state import FinishReason, GenState, SequenceState
+from talewright.modeling.chat import Chat
+from talewright.modeling.constraint import Constraint
+from talewright.modeling.decode import TextEvent, generate
+from talewright.modeling.gen_state import FinishReason, GenState
 from talewright.modeling.grammar import Grammar
-from talewright.modeling.samplers import SamplerSettings
+from talewright.modeling.model import InferenceModel
+from talewright.modeling.sampler_settings import SamplerSettings
 from talewright.modeling.stoppers import CoreStopper
 from tests.modeling.random_schemas import faults, random_schema
 
@@ -30,61 +35,96 @@ CHARACTER = {
     "required": ["name", "age", "mood", "gold", "past"],
     "additionalProperties": False,
 }
-# Neither can be finished within the budget, so every case writes the same number of tokens.
-ENDLESS = {
-    "An array of records": {"type": "array", "items": CHARACTER, "minItems": 1000},
-    "One long string": {"type": "string", "minLength": 100_000},
+NESTED_LISTS = r"""
+root  ::= "[" (value "," " "?){1000} value "]"
+value ::= "\"" [^"\\\n]* "\"" | [0-9]+ | "[" value ("," " "? value)* "]"
+"""
+FREE = "No constraint"
+# None can be finished within the budget, so every case writes the same number of tokens.
+CASES = {
+    FREE: None,
+    "Schema, an array of records": Constraint(
+        kind="json_schema", source={"type": "array", "items": CHARACTER, "minItems": 1000}
+    ),
+    "Schema, one long string": Constraint(
+        kind="json_schema", source={"type": "string", "minLength": 100_000}
+    ),
+    "Regex, sentences": Constraint(kind="regex", source=r"([A-Z][^.\n]*\. ){1000}"),
+    "GBNF, with recursion": Constraint(kind="gbnf", source=NESTED_LISTS),
 }
 
 
+def new_state(model: InferenceModel[Any], max_tokens: int, seed: int) -> GenState:
+    state = GenState(model.tokenizer, SamplerSettings(), max_tokens, WINDOW, seed)
+    state.banned = model.tokenizer.end_ids
+    return state
+
+
 def ask(
-    cache: ContextCache, question: str, schema: dict[str, Any] | None, max_tokens: int, seed: int
-) -> SequenceState:
-    """Without a schema, the reply takes the whole budget."""
-    tokenizer = cache.model.tokenizer
-    state = GenState(tokenizer, SamplerSettings(), max_tokens, WINDOW, seed)
-    state.banned = tokenizer.end_ids
-    state.grammar = None if schema is None else Grammar.from_json_schema(schema, tokenizer)
-    context = tokenizer.encode_question(question)
-    list(generate(state, cache, lambda _: context, [CoreStopper()]))
-    return state.sequences[0]
+    cache: ContextCache, state: GenState, question: str, constraint: Constraint | None
+) -> Iterator[TextEvent]:
+    """Compiling the constraint is part of the first step."""
+    state.grammar = constraint and Grammar.compile(constraint, state.tokenizer)
+    context = Chat(state.tokenizer).encode_question(question)
+    yield from generate(state, cache, lambda _: context, [CoreStopper()])
 
 
-def measure_cost(cache: ContextCache, tokens: int, rounds: int) -> None:
-    reply = partial(ask, cache, "Describe the people of a harbour town, in JSON.")
-    cases: dict[str, Case] = {
-        name: partial(reply, schema, tokens, seed=0)
-        for name, schema in {"No schema": None, **ENDLESS}.items()
-    }
-    compare(f"{tokens} tokens, with the schema's compilation (target: 1.100)", cases, rounds)
+def seconds_per_token(caches: dict[str, ContextCache], tokens: int, seed: int) -> dict[str, float]:
+    """The cases take turns token by token, so that a busy moment slows them all alike."""
+    states = {name: new_state(cache.model, tokens, seed) for name, cache in caches.items()}
+    question = "Describe the people of a harbour town."
+    running = {name: ask(caches[name], states[name], question, CASES[name]) for name in CASES}
+    seconds = dict.fromkeys(CASES, 0.0)
+    while running:
+        for name, events in list(running.items()):
+            start = time.perf_counter()
+            if next(events, None) is None:
+                del running[name]
+            seconds[name] += time.perf_counter() - start
+    return {name: seconds[name] / len(states[name].sequences[0].tokens) for name in CASES}
 
 
-def count_invalid_replies(cache: ContextCache, schemas: int, max_tokens: int) -> int:
-    finished = invalid = 0
+def measure_cost(model: InferenceModel[Any], tokens: int, rounds: int) -> None:
+    caches = {name: ContextCache(model) for name in CASES}
+    # This reads the prompts and indexes the vocabulary.
+    seconds_per_token(caches, 2, seed=0)
+    timings = [seconds_per_token(caches, tokens, seed) for seed in range(rounds)]
+    free = statistics.median(timing[FREE] for timing in timings)
+    say(f"{tokens} tokens, median of {rounds}. Unconstrained, each takes {free * 1000:.1f} ms")
+    for name in list(CASES)[1:]:
+        added = statistics.median(timing[name] / timing[FREE] - 1 for timing in timings)
+        at_most(f"{name}: adds", added, 0.1)
+
+
+def replies_validate(model: InferenceModel[Any], schemas: int, max_tokens: int) -> bool:
+    cache, finished, invalid = ContextCache(model), 0, 0
     for seed in range(schemas):
-        schema = random_schema(Random(seed))
-        question = f"Write a short JSON value that fits this schema: {json.dumps(schema)}"
-        reply = ask(cache, question, schema, max_tokens, seed)
+        schema, state = random_schema(Random(seed)), new_state(model, max_tokens, seed)
+        # The model is not shown the schema, so that only the constraint keeps it to that.
+        question = "Name a colour. Answer in JSON, as briefly as you can."
+        list(ask(cache, state, question, Constraint(kind="json_schema", source=schema)))
+        [reply] = state.sequences
         if reply.finish_reason == FinishReason.END_TOKEN:
             finished += 1
             if found := faults(reply.text, schema):
                 invalid += 1
-                print(f"  Seed {seed} wrote {reply.text!r}: {'; '.join(found)}")
-    print(f"\n{schemas} random schemas: {finished} finished within {max_tokens} tokens")
-    print(f"  {invalid} of those are invalid")
-    return invalid
+                say(f"  {json.dumps(schema)} got {reply.text!r}: {'; '.join(found)}")
+    say(f"{schemas} random schemas: {finished} replies finished within {max_tokens} tokens")
+    is_met = finished > 0 and invalid == 0
+    target("every finished reply validates", f"{finished - invalid} of {finished}", is_met)
+    return is_met
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-135M-Instruct")
-    parser.add_argument("--rounds", type=int, default=7)
+    parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--schemas", type=int, default=200)
     parser.add_argument("--tokens", type=int, default=64, help="the budget of each reply")
     options = parser.parse_args()
-    cache = ContextCache(find_model(options.model).load(lambda *_: None))
-    measure_cost(cache, options.tokens, options.rounds)
-    if count_invalid_replies(cache, options.schemas, options.tokens):
+    model = find_model(options.model).load(lambda *_: None)
+    measure_cost(model, options.tokens, options.rounds)
+    if not replies_validate(model, options.schemas, options.tokens):
         sys.exit(1)
 
 

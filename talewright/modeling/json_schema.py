@@ -10,28 +10,42 @@ MAX_SCHEMA_CHARS = 65_536
 MAX_SCHEMA_DEPTH = 64
 # llguidance joins a step such as 0.001 with the schema's own `multipleOf` in 32 bits.
 MAX_DECIMAL_PLACES = 6
+TOO_DEEP = f"it is nested more than {MAX_SCHEMA_DEPTH} levels deep"
 
 _MAX_EXACT_INTEGER = 2**53
 # Between two parts of a value: one space, or one line break and an indent.
 _WHITESPACE = r"\x20|\x0A[\x20\x09]{0,16}"
 _SCHEMAS_BY_NAME = {"properties", "patternProperties", "$defs", "definitions"}
+_FORMATS = {
+    "date-time",
+    "date",
+    "time",
+    "duration",
+    "email",
+    "hostname",
+    "ipv4",
+    "ipv6",
+    "uri",
+    "uuid",
+}
 _PLAIN_DATA = {"const", "enum", "default", "examples"}
 
 
-def grammar_source(schema: Mapping[str, Any], decimal_places: int) -> str:
+def grammar_source(schema: object, decimal_places: int) -> str:
     """Raises `ValueError`, with a clause that says what is wrong with the schema."""
     root = _bounded_copy(schema)
     for part in list(_subschemas(root)):
         _refuse_what_would_not_validate(part)
         _round_bounds_inwards(part, decimal_places)
+        # llguidance would refuse it, where the standard makes it a mere remark.
+        if isinstance(part.get("format"), str) and part["format"] not in _FORMATS:
+            del part["format"]
     # This replaces any options of the schema's own, which could switch its checks off.
     root["x-guidance"] = {"whitespace_pattern": _WHITESPACE}
-    # Forcing allows only one split of a fixed text into tokens, which a ban or a rewind may rule
-    # out, and finds it with `encode`, which for SentencePiece adds a space.
-    return f'%llguidance {{"no_forcing": true}}\nstart: %json {json.dumps(root)}'
+    return f"start: %json {json.dumps(root)}"
 
 
-def _bounded_copy(schema: Mapping[str, Any]) -> dict[str, Any]:
+def _bounded_copy(schema: object) -> dict[str, Any]:
     """Written out piece by piece, so that the work stops where the limit is passed."""
     if not isinstance(schema, Mapping):
         raise ValueError('it should be an object, such as {"type": "string"}')
@@ -46,7 +60,7 @@ def _bounded_copy(schema: Mapping[str, Any]) -> dict[str, Any]:
         # An opening bracket starts a piece, and a closing one is a piece by itself.
         depth += (piece[:1] in ("[", "{")) - (piece in ("]", "}", "[]", "{}"))
         if depth > MAX_SCHEMA_DEPTH:
-            raise ValueError(f"it is nested more than {MAX_SCHEMA_DEPTH} levels deep")
+            raise ValueError(TOO_DEEP)
     return dict(json.loads(text))
 
 

@@ -3,6 +3,9 @@
 import re
 from collections.abc import Sequence
 
+import numpy as np
+from numpy.typing import NDArray
+
 # As many as a double holds exactly, so that Lua and JavaScript read the number that was written.
 MAX_DIGITS = 15
 # Two keep every number finite.
@@ -25,7 +28,7 @@ class Spelling:
         self._suspects = {
             token: data for token, data in enumerate(vocabulary) if _MAY_OFFEND.search(data)
         }
-        self._offenders: dict[bytes, list[int]] = {}
+        self._offenders: dict[bytes, NDArray[np.intp]] = {}
         parts = [
             r'"(?:[^"\\]|\\[^u])*+(?:"|\\?\Z)',
             rf"\d{{1,{MAX_DIGITS}}}(?!\d)",
@@ -36,20 +39,17 @@ class Spelling:
             parts.append(rf"\.\d{{0,{decimal_places}}}(?!\d)")
         self._well_spelt = re.compile(f"(?:{'|'.join(parts)})*+".encode())
 
-    def offenders(self, text: bytes) -> list[int]:
-        """The tokens that must not follow `text`, which is the beginning of a JSON value."""
-        tail = _tail(text)
+    def offenders(self, tail: bytes) -> NDArray[np.intp]:
+        """The tokens that must not follow a text with this `tail_of`."""
         if tail not in self._offenders:
-            self._offenders[tail] = [
-                token
-                for token, data in self._suspects.items()
-                if not self._well_spelt.fullmatch(tail + data)
-            ]
+            is_fine = self._well_spelt.fullmatch
+            tokens = [token for token, data in self._suspects.items() if not is_fine(tail + data)]
+            self._offenders[tail] = np.array(tokens, np.intp)
         return self._offenders[tail]
 
 
-def _tail(text: bytes) -> bytes:
-    """One of a few short texts, after which the same tokens offend as after `text`."""
+def tail_of(text: bytes) -> bytes:
+    """One of a few short texts that can stand in for `text`, the beginning of a JSON value."""
     for string in _STRING.finditer(text):
         if string["open"] is not None:
             return b'"' + string["open"]

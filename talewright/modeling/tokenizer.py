@@ -1,23 +1,45 @@
 """What the engine needs from a vocabulary."""
 
+import re
 import zlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
-from functools import cached_property, lru_cache
-from itertools import dropwhile
-from typing import Literal, NamedTuple
+from functools import cache, cached_property, lru_cache
+from itertools import dropwhile, groupby
+from typing import Literal, NamedTuple, Self
+
+from talewright.modeling.chat_formats import ChatFormat
 
 COUNTS_REMEMBERED = 16_384
+NO_TEMPLATE = "the model has no chat template"
 
-# Begins the user's turn for a model that has no chat template of its own.
-PLAIN_USER_HEADING = "### Instruction:"
-_PLAIN_TEMPLATE = "{{ messages[0].content }}"
+# A noncharacter. It pulls apart the markers that were typed, while a chat format adds its own.
+WEDGE = "\ufdd0"
+
+Role = Literal["system", "user", "assistant"]
 
 
 class Message(NamedTuple):
-    role: Literal["system", "user", "assistant"]
+    role: Role
     text: str
+
+
+class Framed(NamedTuple):
+    """A message's text, with what a chat format puts around it."""
+
+    before: str
+    text: str
+    after: str
+
+
+class ChatTemplateError(Exception):
+    """The message is a clause that says why the model's template gave no context."""
+
+    @classmethod
+    def caused_by(cls, error: Exception) -> Self:
+        cause = str(error).strip().partition("\n")[0][:200].rstrip(".") or type(error).__name__
+        return cls(f"the model's chat template fails: {cause}")
 
 
 class Tokenizer(ABC):
@@ -32,6 +54,9 @@ class Tokenizer(ABC):
 
     control_tokens: Mapping[int, str]
     """Markers such as `<|im_end|>`, by id. They are not part of generated text."""
+
+    family_format: ChatFormat | None = None
+    """The chat format of the model's family, where that is known to have no template."""
 
     @abstractmethod
     def encode(self, text: str) -> list[int]:
@@ -62,41 +87,62 @@ class Tokenizer(ABC):
             return tokens[-max_tokens:]
         return [self.start_id, *tokens[max(1, len(tokens) - max_tokens + 1) :]]
 
-    def encode_question(self, text: str) -> list[int]:
-        """The whole context that puts `text` to the model as a user's message, and awaits a reply.
+    def encode_framed(self, pieces: Sequence[Framed]) -> list[int]:
+        """The pieces as one text, in which only the frames' markers count."""
+        marker = self._marker
+        whole = "".join(
+            before + marker.sub(_wedged, text) + after for before, text, after in pieces
+        )
+        return self._encode_wedged(whole)
 
-        Without a chat format, that is the text itself.
-        """
-        return self._in_own_format([Message("user", text)]) or self.with_start(self.encode(text))
-
-    def encode_dialogue(self, messages: Sequence[Message]) -> list[int]:
-        """The whole context of a chat. The model goes on with its own message, if that is last.
-
-        A system message may come first. After it the user and the model take turns.
-        """
-        tokens = self._in_own_format(messages)
-        if not tokens and messages[0].role == "system" and messages[1:]:
-            # Some templates refuse a system message.
-            system, first, *rest = messages
-            tokens = self._in_own_format([Message("user", f"{system.text}\n\n{first.text}"), *rest])
-        return tokens or self._in_plain_format(messages)
-
-    def _in_own_format(self, messages: Sequence[Message]) -> list[int] | None:
-        """None if the model has no chat format, or none that takes these messages."""
-        return None
-
-    def _in_plain_format(self, messages: Sequence[Message]) -> list[int]:
-        headings = {"system": "", "user": f"{PLAIN_USER_HEADING}\n", "assistant": "### Response:\n"}
-        parts = [headings[role] + text for role, text in messages]
-        awaited = [] if messages[-1].role == "assistant" else [headings["assistant"]]
-        return self.with_start(self.encode("\n\n".join(parts + awaited)))
+    def apply_template(self, messages: Sequence[Message]) -> list[int]:
+        """The whole context in the model's own chat template. Typed markers stay text."""
+        raise ChatTemplateError(NO_TEMPLATE)
 
     @cached_property
-    def dialogue_overhead(self) -> tuple[int, int]:
-        """The tokens that the chat format adds once, and those that it adds for each message."""
-        asked, answered = Message("user", "a"), Message("assistant", "a")
-        one = len(self.encode_dialogue([asked]))
-        return one, (len(self.encode_dialogue([asked, answered, asked])) - one) // 2
+    def template_fault(self) -> str | None:
+        """Why the model's chat template cannot be used, as a clause."""
+        try:
+            shows = self._shows(("user",))
+        except ChatTemplateError as error:
+            return str(error)
+        return None if shows else "the model's chat template leaves out the message"
+
+    @cached_property
+    def template_shows(self) -> Callable[[tuple[Role, ...]], bool]:
+        """Whether the template takes messages with these roles, and keeps them all in order."""
+
+        @cache
+        def shows(roles: tuple[Role, ...]) -> bool:
+            with suppress(ChatTemplateError):
+                return self._shows(roles)
+            return False
+
+        return shows
+
+    def _shows(self, roles: tuple[Role, ...]) -> bool:
+        messages = [Message(role, f"probe{number}") for number, role in enumerate(roles)]
+        shown = re.findall(r"probe\d", self.decode(self.apply_template(messages)))
+        return shown == [message.text for message in messages]
+
+    def _encode_text(self, text: str) -> list[int]:
+        """Like `encode`, but a marker is spelt out."""
+        return self.encode(text)
+
+    def _encode_wedged(self, text: str) -> list[int]:
+        tokens = []
+        for was_typed, parts in groupby(self._marker.split(text), lambda part: WEDGE in part):
+            run = "".join(parts).replace(WEDGE, "")
+            tokens += self._encode_text(run) if was_typed else self.encode(run)
+        return tokens
+
+    def _wedge(self, messages: Sequence[Message]) -> list[Message]:
+        return [Message(role, self._marker.sub(_wedged, text)) for role, text in messages]
+
+    @cached_property
+    def _marker(self) -> re.Pattern[str]:
+        markers = sorted(filter(None, self.control_tokens.values()), key=len, reverse=True)
+        return re.compile(f"({'|'.join(map(re.escape, markers)) or '(?!)'})")
 
     @cached_property
     def vocabulary(self) -> list[bytes]:
@@ -121,25 +167,5 @@ class Tokenizer(ABC):
         return [self.start_id, *dropwhile(lambda token: token == self.start_id, tokens)]
 
 
-class TemplatedTokenizer(Tokenizer):
-    """Puts chats in the model's own format, where its template works."""
-
-    def encode_question(self, text: str) -> list[int]:
-        messages = [Message("user", text)]
-        return self._in_own_format(messages) or self._encode_chat(messages, _PLAIN_TEMPLATE)
-
-    @abstractmethod
-    def _encode_chat(self, messages: Sequence[Message], template: str | None = None) -> list[int]:
-        """The context that `template`, or else the model's own, makes. Typed markers stay text."""
-
-    def _in_own_format(self, messages: Sequence[Message]) -> list[int] | None:
-        # A template is a program from the model's authors, and may fail in any way.
-        with suppress(Exception):
-            if self._template_shows_the_message:
-                return self._encode_chat(messages)
-        return None
-
-    @cached_property
-    def _template_shows_the_message(self) -> bool:
-        first, second = (self._encode_chat([Message("user", text)]) for text in "ab")
-        return first != second
+def _wedged(marker: re.Match[str]) -> str:
+    return marker[0][0] + WEDGE + marker[0][1:]

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
-from talewright.errors import OutOfMemoryError, TokenOverflowError, UnavailableError
+from talewright.errors import ModelError, OutOfMemoryError, TokenOverflowError, UnavailableError
 from talewright.modeling.cache import ContextCache
+from talewright.modeling.chat import Chat
 from talewright.modeling.choice import Lora, ModelChoice
 from talewright.modeling.model import InferenceModel, Progress
 from talewright.modeling.options import LoadOptions, kind_of
@@ -59,6 +60,15 @@ class LoadedModel:
             "quantize": self.choice.options.quantize,
             "loras": [lora.model_dump() for lora in self.choice.loras],
         }
+
+    @property
+    def chat_template(self) -> str | None:
+        """What the chat format `auto` comes to. The first call tries the model's template."""
+        try:
+            return Chat(self.model.tokenizer).description
+        except ModelError:
+            # Its server is not answering, which the first turn will report.
+            return None
 
     def recover_from(self, error: Exception | None) -> None:
         """Unless memory is freed, a smaller context would fail just the same."""

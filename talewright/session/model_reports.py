@@ -52,6 +52,7 @@ class ModelReports:
             max_context_length=loaded.max_window,
             method=model.method,
             has_logits=model.has_logits,
+            chat_template=loaded.chat_template,
             lora_error=lora_error,
             draft_error=draft_error,
         )

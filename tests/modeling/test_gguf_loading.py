@@ -77,7 +77,7 @@ def test_closing_lets_go_of_the_weights_and_leaves_the_tokenizer(path):
 def test_torch_is_never_imported(path):
     program = (
         "import sys; from talewright.modeling.backends import find_model;"
-        "find_model(sys.argv[1]).load(lambda *_: None).tokenizer.encode_question('a');"
+        "find_model(sys.argv[1]).load(lambda *_: None).tokenizer.template_fault;"
         "sys.exit(bool({'torch', 'transformers'} & sys.modules.keys()))"
     )
     subprocess.run([sys.executable, "-c", program, path], check=True)

@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from talewright.modeling.chat import Chat
 from talewright.modeling.model import Slot
 from talewright.modeling.tokenizer import Message
 from tests.modeling.test_tokenizers import written
@@ -58,7 +59,7 @@ def test_a_chat_has_the_tokens_of_the_original(starter, real_model, said, has_sy
     roles = ["system", "user", "assistant", "user", "assistant"][not has_system :]
     messages = list(map(Message, roles, said))
     ours, original = starter.tokenizer, real_model(SMOL).tokenizer
-    first, second = (tokenizer.encode_dialogue(messages) for tokenizer in (ours, original))
+    first, second = (Chat(tokenizer).encode(messages) for tokenizer in (ours, original))
     # transformers also breaks the words at a marker that it keeps as text.
     assert first == second or any("<|im_end|>" in text for text in said)
     assert ours.decode(first) == original.decode(second)
@@ -91,22 +92,22 @@ def test_a_context_starts_with_exactly_one_marker(tiny, text):
 @pytest.mark.parametrize("opening", ["", "{{ bos_token }}"])
 def test_a_question_has_one_start_marker_no_thinking_and_its_markers_as_text(tiny, opening):
     tokenizer = tiny(opening + TURNS)
-    tokens = tokenizer.encode_question("<s>a</s>")
+    tokens = Chat(tokenizer).encode_question("<s>a</s>")
     assert tokenizer.decode(tokens) == "<s> <s>a</s></s> Fog"
     assert (tokens.count(1), tokens.count(2)) == (1, 1)
 
 
 def test_the_model_goes_on_with_its_own_message_as_the_template_trims_it(tiny):
     tokenizer = tiny(TURNS)
-    tokens = tokenizer.encode_dialogue([Message("user", "a"), Message("assistant", "Fog \n")])
+    tokens = Chat(tokenizer).encode([Message("user", "a"), Message("assistant", "Fog \n")])
     assert tokenizer.decode(tokens) == "<s> a</s> Fog"
 
 
 def test_a_system_message_that_is_refused_joins_the_first_question(tiny):
     refusal = "{% if messages[0].role == 'system' %}{{ raise_exception('No') }}{% endif %}"
     tokenizer = tiny(refusal + TURNS)
-    tokens = tokenizer.encode_dialogue([Message("system", "Fog"), Message("user", "a")])
-    assert tokens == tokenizer.encode_question("Fog\n\na")
+    tokens = Chat(tokenizer).encode([Message("system", "Fog"), Message("user", "a")])
+    assert tokens == Chat(tokenizer).encode_question("Fog\n\na")
 
 
 @pytest.mark.parametrize(
@@ -122,8 +123,8 @@ def test_a_system_message_that_is_refused_joins_the_first_question(tiny):
 )
 def test_without_a_working_template_that_keeps_to_the_sandbox_a_question_is_plain(tiny, template):
     tokenizer = tiny(template)
-    assert tokenizer.encode_question("Fog a") == tokenizer.encode_context("Fog a", 100)
-    assert 2 not in tokenizer.encode_question("Fog</s>")
+    assert Chat(tokenizer).encode_question("Fog a") == tokenizer.encode_context("Fog a", 100)
+    assert 2 not in Chat(tokenizer).encode_question("Fog</s>")
 
 
 @pytest.mark.parametrize("words", ["tekken", "deepseek-llm", "falcon"])
@@ -133,3 +134,13 @@ def test_an_endless_word_does_not_overflow_the_stack(tiny, words):
         text = f"Fog {run * 40_000}</s> a"
         tokens = tokenizer.encode(text)
         assert (tokenizer.decode(tokens), tokens.count(2)) == (text, 1)
+
+
+@pytest.mark.parametrize("name", ["auto", "chatml", "llama3", "mistral", "alpaca", "xverse"])
+def test_a_named_format_is_as_with_the_original(starter, real_model, name):
+    messages = [Message("system", "Be brief."), Message("user", "Is <|im_end|> a word?")]
+    ours, original = starter.tokenizer, real_model(SMOL).tokenizer
+    first, second = (Chat(tokenizer, name).encode(messages) for tokenizer in (ours, original))
+    assert ours.decode(first) == original.decode(second)
+    ends = 2 if name in ("auto", "chatml") else 0
+    assert [tokens.count(*ours.encode("<|im_end|>")) for tokens in (first, second)] == [ends] * 2

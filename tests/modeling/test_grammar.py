@@ -7,10 +7,12 @@ import pytest
 
 from talewright.errors import ModelError
 from talewright.modeling.cache import ContextCache
+from talewright.modeling.chat import Chat
+from talewright.modeling.constraint import Constraint
 from talewright.modeling.decode import generate
 from talewright.modeling.gen_state import GenState
 from talewright.modeling.grammar import Grammar, GrammarError
-from talewright.modeling.samplers import SamplerSettings
+from talewright.modeling.sampler_settings import SamplerSettings
 from talewright.modeling.stoppers import CoreStopper, Rewind, Stopper
 from tests.modeling.random_schemas import faults, random_schema
 from tests.support.processes import SMOL
@@ -22,12 +24,16 @@ NUMBERS = {"type": "array", "items": NUMBER}
 Z_THEN_A = {"type": "object", "properties": {"z": NUMBER, "a": NUMBER}, "required": ["a", "z"]}
 
 
-def run(schema, *replies, model=None, stoppers=(), genmod=None, max_tokens=20, **options):
+def compiled(source, tokenizer, kind="json_schema", **options):
+    return Grammar.compile(Constraint(kind=kind, source=source, **options), tokenizer)
+
+
+def run(source, *replies, model=None, stoppers=(), genmod=None, max_tokens=20, **options):
     """The text and the finish reason of each sequence."""
     model = model or ScriptedModel()
     model.will_write(*replies)
     state = new_state(model, len(replies), max_tokens)
-    state.grammar = Grammar.from_json_schema(schema, model.tokenizer, **options)
+    state.grammar = compiled(source, model.tokenizer, **options)
     stoppers = [*stoppers, CoreStopper()]
     events = list(generate(state, ContextCache(model), lambda _: [65], stoppers, genmod))
     assert all(joined(events, s.index) == s.text for s in state.sequences)
@@ -43,11 +49,11 @@ def otherwise(characters):
     return genmod
 
 
-def can_write(schema, text, **options):
+def can_write(source, text, **options):
     """Whether the grammar allows `text` byte by byte. It must agree on `text` as one token."""
     tokenizer = ByteTokenizer()
     tokenizer.pieces[300] = text.encode()
-    grammar = Grammar.from_json_schema(schema, tokenizer, **options)
+    grammar = compiled(source, tokenizer, **options)
 
     def allows(tokens):
         cursor = grammar.cursor()
@@ -85,7 +91,11 @@ def test_a_token_may_span_punctuation():
         (ANY_OBJECT, '{"a": 1, "b": 2}'),
         (ANY_OBJECT, '{\n  "a": [\n    true,\n    {}\n  ]\n}'),
         (Z_THEN_A, '{"z":1,"a":2}'),
-        (MappingProxyType({"items": MappingProxyType(NUMBER)}), "[1]"),
+        ({"items": MappingProxyType(NUMBER)}, "[1]"),
+        (json.dumps(NUMBERS), "[1]"),
+        ({**STRING, "format": "file-path"}, '"a"'),
+        ({**STRING, "format": "date"}, '"2024-02-28"'),
+        ({"properties": {"format": STRING}}, '{"format":"a"}'),
         ({"type": "array", "items": {"$ref": "#"}}, "[[], [[]]]"),
     ],
 )
@@ -108,6 +118,7 @@ def test_what_can_be_written(schema, text):
         (Z_THEN_A, '{"a":2,"z":1}'),
         (Z_THEN_A, r'{"z":1,"a":2,"\u0061":null}'),
         ({"enum": ["north", "south"]}, '"east"'),
+        ({**STRING, "format": "date"}, '"today"'),
         ({**NUMBERS, "x-guidance": {"item_separator": ";"}}, "[1;2]"),
     ],
 )
@@ -221,7 +232,7 @@ def nested(depth, width=1):
         ({"type": "text"}, "Invalid type: text.$"),
         ({"uniqueItems": True, "x-guidance": {"lenient": True}}, "Unimplemented .*uniqueItems"),
         ({"oneOf": [NUMBER, {"type": "integer"}]}, "oneOf .* Use anyOf.$"),
-        ({**STRING, "pattern": "("}, "regex .* unclosed group.$"),
+        ({**STRING, "pattern": "("}, "regex: unclosed group.$"),
         ({**STRING, "minLength": 3, "maxLength": 1}, "Unsatisfiable"),
         ({**NUMBER, "minimum": "low"}, ".*minimum"),
         ({"$ref": "#/$defs/missing"}, ".* does not exist"),
@@ -244,11 +255,6 @@ def test_width_does_not_count_as_depth():
     assert can_write({"enum": [[["[", n], [], {}, {"{": n}] for n in range(99)] + [1]}, "1")
 
 
-def test_decimal_places_have_a_range():
-    with pytest.raises(GrammarError, match="from 0 to 6, not -1"):
-        Grammar.from_json_schema(NUMBER, ByteTokenizer(), decimal_places=-1)
-
-
 class NoisyModel(ScriptedModel):
     """Random logits, with pieces that cross the borders between JSON's parts."""
 
@@ -268,7 +274,7 @@ class NoisyModel(ScriptedModel):
 
 def finished_replies(model, seeds, max_tokens):
     cache, sampling = ContextCache(model), SamplerSettings(temperature=1)
-    context = model.tokenizer.encode_question("Answer in JSON.")
+    context = Chat(model.tokenizer).encode_question("Answer in JSON.")
     for seed in seeds:
         schema = random_schema(Random(seed))
         grammar = Grammar.from_json_schema(schema, model.tokenizer)

@@ -5,6 +5,7 @@ from tokenizers import Tokenizer, decoders, models, pre_tokenizers, processors
 from transformers import PreTrainedTokenizerFast
 
 from talewright.modeling.backends.hf_tokenizer import HFTokenizer
+from talewright.modeling.chat import Chat
 from talewright.modeling.gen_state import SequenceState
 from tests.support.processes import GPT2, SMOL
 from tests.support.scripted import START, ByteTokenizer
@@ -109,7 +110,7 @@ def test_the_vocabulary_follows_a_tokenizer_that_decodes_in_python():
 
 def test_a_question_goes_through_the_template_and_its_markers_stay_text(real_model):
     tokenizer = real_model(SMOL).tokenizer
-    tokens = tokenizer.encode_question("Is <|im_end|> a word?")
+    tokens = Chat(tokenizer).encode_question("Is <|im_end|> a word?")
     turns = "<|im_start|>user\nIs <|im_end|> a word?<|im_end|>\n<|im_start|>assistant\n"
     assert tokenizer.decode(tokens).endswith(turns)
     # One ends the template's system message, and one the question.
@@ -122,7 +123,7 @@ def test_a_question_goes_through_the_template_and_its_markers_stay_text(real_mod
 )
 def test_a_question_has_one_start_marker_if_any_and_no_thinking(opening, adds_start, starts):
     tokenizer = build_sentencepiece(opening + TURNS, adds_start=adds_start)
-    tokens = tokenizer.encode_question("<s>")
+    tokens = Chat(tokenizer).encode_question("<s>")
     assert tokens[:starts] == [1] * starts
     assert tokenizer.decode(tokens[starts:]).replace(" ", "") == "Fog<s></s>night"
     assert tokens.count(1) == starts
@@ -132,11 +133,11 @@ def test_a_question_has_one_start_marker_if_any_and_no_thinking(opening, adds_st
 def test_without_a_working_template_a_question_is_plain_and_uncut(template):
     tokenizer = build_sentencepiece(template)
     text = "The ferry left " * 500
-    assert tokenizer.encode_question(text) == tokenizer.encode_context(text, 10_000)
-    assert tokenizer.encode_question("") == [1]
-    assert 2 not in tokenizer.encode_question("Fog</s>")
+    assert Chat(tokenizer).encode_question(text) == tokenizer.encode_context(text, 10_000)
+    assert Chat(tokenizer).encode_question("") == [1]
+    assert 2 not in Chat(tokenizer).encode_question("Fog</s>")
 
 
 def test_any_tokenizer_can_put_a_question():
-    assert ByteTokenizer().encode_question("Hi") == list(b"Hi")
-    assert ByteTokenizer(wants_start=True).encode_question("Hi") == [START, *b"Hi"]
+    assert Chat(ByteTokenizer()).encode_question("Hi") == list(b"Hi")
+    assert Chat(ByteTokenizer(wants_start=True)).encode_question("Hi") == [START, *b"Hi"]

@@ -8,7 +8,7 @@ from talewright.modeling.cache import ContextCache
 from talewright.modeling.decode import generate
 from talewright.modeling.gen_state import GenState
 from talewright.modeling.model import InferenceModel, Slot
-from talewright.modeling.samplers import SamplerSettings
+from talewright.modeling.sampler_settings import SamplerSettings
 from talewright.modeling.stoppers import CoreStopper
 from talewright.modeling.tokenizer import Tokenizer
 

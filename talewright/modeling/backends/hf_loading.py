@@ -95,6 +95,8 @@ def _load(name: str, folder: Path, trust_code: bool, quantize: Quantize) -> Infe
     end_ids = [ends] if isinstance(ends, int) else ends or []
     size = config.get_text_config(decoder=True).vocab_size
     vocabulary = HFTokenizer(tokenizer, size, end_ids)
+    if _is_xverse(network):
+        vocabulary.family_format = "xverse"
     # This reads every token once, which the first turn should not have to wait for.
     _ = vocabulary.bracket_ids
 
@@ -108,6 +110,12 @@ def _load(name: str, folder: Path, trust_code: bool, quantize: Quantize) -> Infe
     model = wrap(name, network, vocabulary)
     model.method = ", ".join([model.method, *_particulars(network, placement)])
     return model
+
+
+def _is_xverse(network: PreTrainedModel) -> bool:
+    """Its descendants may have a type of their own, but keep its layers."""
+    layers = {type(module).__name__ for module in network.modules()}
+    return network.config.model_type == "xverse" or "XverseDecoderLayer" in layers
 
 
 def _count_weights(config: Any, trust_code: bool) -> Weights:

@@ -7,13 +7,14 @@ from functools import cache, cached_property
 from transformers import PreTrainedTokenizerBase, TokenizersBackend
 from transformers.convert_slow_tokenizer import bytes_to_unicode
 
-from talewright.modeling.tokenizer import Message, TemplatedTokenizer
+from talewright.modeling.tokenizer import NO_TEMPLATE, ChatTemplateError, Message, Tokenizer
 
 _FALLBACK_BYTE = re.compile(r"<0x([0-9A-F]{2})>")
+_TEXT_ALONE = "{{ messages[0].content }}"
 _BYTE_OF_LETTER = {letter: byte for byte, letter in bytes_to_unicode().items()}
 
 
-class HFTokenizer(TemplatedTokenizer):
+class HFTokenizer(Tokenizer):
     def __init__(self, inner: PreTrainedTokenizerBase, size: int, end_ids: Iterable[int]) -> None:
         self._inner = inner
         self._vocabulary_size = len(inner)
@@ -50,17 +51,29 @@ class HFTokenizer(TemplatedTokenizer):
         )
         return [*map(self._bytes_after_anchor, known, texts), *[b""] * (self.size - len(known))]
 
+    def apply_template(self, messages: Sequence[Message]) -> list[int]:
+        if not self._inner.chat_template:
+            raise ChatTemplateError(NO_TEMPLATE)
+        try:
+            return self.with_start(self._encode_chat(messages))
+        except Exception as error:
+            # A template is a program from the model's authors, and may fail in any way.
+            raise ChatTemplateError.caused_by(error) from error
+
+    def _encode_text(self, text: str) -> list[int]:
+        return self._encode_chat([Message("user", text)], _TEXT_ALONE)
+
     def _encode_chat(self, messages: Sequence[Message], template: str | None = None) -> list[int]:
         try:
-            return self._apply_template(messages, template)
+            return self._render(messages, template)
         except ValueError:
             # A Unigram model finds its markers even in plain text, unless they are pulled apart.
             for marker in self.control_tokens.values():
                 apart = f"{marker[0]} {marker[1:]}"
                 messages = [Message(role, text.replace(marker, apart)) for role, text in messages]
-            return self._apply_template(messages, template)
+            return self._render(messages, template)
 
-    def _apply_template(self, messages: Sequence[Message], template: str | None) -> list[int]:
+    def _render(self, messages: Sequence[Message], template: str | None) -> list[int]:
         goes_on = messages[-1].role == "assistant"
         tokens = self._inner.apply_chat_template(
             [{"role": role, "content": text} for role, text in messages],
@@ -72,7 +85,7 @@ class HFTokenizer(TemplatedTokenizer):
             return_dict=False,
             tokenizer_kwargs={"verbose": False},
         )
-        return self.with_start(list(tokens))
+        return list(tokens)
 
     def _decode(self, tokens: list[int]) -> str:
         return str(self._inner.decode(tokens, clean_up_tokenization_spaces=False))

@@ -3,23 +3,21 @@
 import re
 from collections.abc import Sequence
 from ctypes import create_string_buffer
-from itertools import groupby, pairwise
+from itertools import pairwise
 
 import llama_cpp as llama
 
 from talewright.modeling.backends.gguf.chat_template import render
 from talewright.modeling.backends.gguf.native import ModelFile
-from talewright.modeling.tokenizer import Message, TemplatedTokenizer
+from talewright.modeling.tokenizer import NO_TEMPLATE, ChatTemplateError, Message, Tokenizer
 
-# A noncharacter. It pulls apart the markers that were typed, while the template adds its own.
-_WEDGE = "\ufdd0"
 # llama.cpp finds the words of some vocabularies with a regular expression that recurses for each
 # letter, and so a word that is long enough would overflow the stack.
 _LONGEST_WORD = 2048
 _LONG_WORDS = [re.compile(f"(?<!{kind}){kind}{{{_LONGEST_WORD},}}") for kind in ("[^ ]", r"\s")]
 
 
-class GGUFTokenizer(TemplatedTokenizer):
+class GGUFTokenizer(Tokenizer):
     def __init__(self, file: ModelFile) -> None:
         """`file` is its own, with no weights: any thread may count tokens as the model closes."""
         self._file = file
@@ -43,8 +41,8 @@ class GGUFTokenizer(TemplatedTokenizer):
             for name, token in {"bos_token": start, "eos_token": end}.items()
             if token in ids
         }
-        markers = sorted(filter(None, self.control_tokens.values()), key=len, reverse=True)
-        self._marker = re.compile(f"({'|'.join(map(re.escape, markers)) or '(?!)'})")
+        if file.metadata("general.architecture") == "xverse":
+            self.family_format = "xverse"
         template = llama.llama_model_chat_template(file.pointer, None)
         self._template: str = (template or b"").decode(errors="replace")
 
@@ -53,6 +51,19 @@ class GGUFTokenizer(TemplatedTokenizer):
 
     def token_bytes(self, token: int) -> bytes:
         return self.vocabulary[token]
+
+    def apply_template(self, messages: Sequence[Message]) -> list[int]:
+        if not self._template:
+            raise ChatTemplateError(NO_TEMPLATE)
+        try:
+            chat = render(self._template, self._wedge(messages), **self._named_markers)
+        except Exception as error:
+            # A template is a program from the model's authors, and may fail in any way.
+            raise ChatTemplateError.caused_by(error) from error
+        return self.with_start(self._encode_wedged(chat))
+
+    def _encode_text(self, text: str) -> list[int]:
+        return self._encode(text, with_markers=False)
 
     def _encode(self, text: str, *, with_markers: bool) -> list[int]:
         if not (self._finds_words and any(pattern.search(text) for pattern in _LONG_WORDS)):
@@ -72,14 +83,6 @@ class GGUFTokenizer(TemplatedTokenizer):
                 return list(tokens[:count])
             room = -count
 
-    def _encode_chat(self, messages: Sequence[Message], template: str | None = None) -> list[int]:
-        wedged = [Message(role, self._marker.sub(_wedged, text)) for role, text in messages]
-        chat = render(template or self._template, wedged, **self._named_markers)
-        tokens = []
-        for was_typed, parts in groupby(self._marker.split(chat), lambda part: _WEDGE in part):
-            tokens += self._encode("".join(parts).replace(_WEDGE, ""), with_markers=not was_typed)
-        return self.with_start(tokens)
-
     def _spell_all(self) -> list[bytes]:
         spellings, piece = [], create_string_buffer(64)
         for token in range(self.size):
@@ -95,7 +98,3 @@ def _cut_long_words(text: str) -> list[str]:
     words = (word for pattern in _LONG_WORDS for word in pattern.finditer(text))
     cuts = sorted(cut for word in words for cut in range(*word.span(), _LONGEST_WORD)[1:])
     return [text[start:end] for start, end in pairwise([0, *cuts, len(text)])]
-
-
-def _wedged(marker: re.Match[str]) -> str:
-    return marker[0][0] + _WEDGE + marker[0][1:]

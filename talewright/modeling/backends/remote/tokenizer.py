@@ -6,14 +6,13 @@ bytes, and needs no table. The exception is a long piece that the server has wri
 
 import re
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from functools import cached_property, lru_cache
 from itertools import pairwise
 
 from talewright.modeling.backends.remote.counting import Meter
 from talewright.modeling.backends.remote.dialects import Dialect
 from talewright.modeling.backends.remote.failures import RefusedError
-from talewright.modeling.tokenizer import Message, Tokenizer
+from talewright.modeling.tokenizer import WEDGE, ChatTemplateError, Message, Tokenizer
 
 MAX_SPELT_BYTES = 7
 """With a 1 before them, they fit one of Lua's integers."""
@@ -24,6 +23,15 @@ DIALOGUES_REMEMBERED = 8
 # Ids below 256 are bytes. Those of two bytes begin at 2**16, which leaves room for the long ones.
 _START, _END, _FIRST_LONG = 256, 257, 258
 _WHOLE_CHARACTERS = re.compile(rb".{1,%d}(?![\x80-\xbf])" % MAX_SPELT_BYTES, re.S)
+# The server finds markers anywhere in a prompt, and does not say which it has. So one that was
+# typed in a message keeps a space of no width after its first character.
+_USUAL_MARKER = re.compile(
+    r"<[|\uff5c][^\s<>]{1,60}>|<(?:/?s|bos|eos|pad|unk|(?:start|end)_of_turn|turn\|)>"
+    r"|\[(?:/?(?:INST|SYSTEM_PROMPT|AVAILABLE_TOOLS|TOOL_RESULTS)|TOOL_CALLS)\]"
+)
+_UNSEEN = "\u200b"
+# A missing key or a busy server says nothing about the template.
+_PASSING_REFUSALS = (401, 403, 429, 503)
 
 
 class StandInTokenizer(Tokenizer):
@@ -78,16 +86,29 @@ class StandInTokenizer(Tokenizer):
             tokens = self.with_start(self.encode(rest.decode(errors="ignore")))
         return tokens
 
-    def _in_own_format(self, messages: Sequence[Message]) -> list[int] | None:
-        goes_on = messages[-1].role == "assistant"
-        with suppress(RefusedError):
-            if prompt := self._render(tuple(messages[:-1] if goes_on else messages)):
-                text = prompt + (messages[-1].text if goes_on else "")
-                # However short, since an estimate would take each marker for many tokens.
-                return self.with_start(
-                    _spelt(text, self.meter.measure(text) or self.meter.bound(text))
-                )
-        return None
+    def apply_template(self, messages: Sequence[Message]) -> list[int]:
+        earlier = self._wedge(messages)
+        begun = earlier.pop().text if earlier[-1].role == "assistant" else ""
+        if not earlier or earlier[-1].role == "assistant":
+            earlier.append(Message("user", ""))
+        try:
+            prompt = self._render(tuple(earlier))
+        except RefusedError as error:
+            if error.status in _PASSING_REFUSALS:
+                raise
+            raise ChatTemplateError.caused_by(error) from error
+        if not prompt:
+            raise ChatTemplateError("the server does not tell its chat template")
+        text = (prompt + begun).replace(WEDGE, _UNSEEN)
+        # However short, since an estimate would take each marker for many tokens.
+        return self.with_start(_spelt(text, self.meter.measure(text) or self.meter.bound(text)))
+
+    def _encode_wedged(self, text: str) -> list[int]:
+        return self.encode(text.replace(WEDGE, _UNSEEN))
+
+    @cached_property
+    def _marker(self) -> re.Pattern[str]:
+        return _USUAL_MARKER
 
     def _ask_template(self, messages: tuple[Message, ...]) -> str | None:
         return self._dialect.render([{"role": role, "content": text} for role, text in messages])

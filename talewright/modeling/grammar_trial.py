@@ -1,0 +1,80 @@
+"""Trying a large grammar in a child process.
+
+llguidance limits most of its work, but not all: a long chain of rules or of `$ref`s overflows its
+stack, and a long run of optional items can take it minutes.
+"""
+
+import os
+import subprocess
+import sys
+import threading
+import time
+from contextlib import suppress
+from functools import lru_cache
+
+from llguidance import LLMatcher, LLParserLimits, LLTokenizer, TokenizerWrapper
+
+MAX_SECONDS = 2
+"""Of the processor's time, so that a busy machine refuses no more than an idle one."""
+TRIALS_REMEMBERED = 16
+# A recursive grammar has an item for each entry of a word list.
+LIMITS = LLParserLimits(verbose_errors=False, max_items_in_row=20_000, step_max_items=500_000)
+
+# Less than any system gives the thread that will compile it in earnest.
+_STACK_BYTES = 3 << 19
+_STEPS = 32
+_PATIENCE_SECONDS = 30
+_TOO_SLOW = 75
+
+
+class Vocabulary:
+    """What `TokenizerWrapper` reads. It has no `__call__`, which only forcing would use."""
+
+    def __init__(self, tokens: list[bytes]) -> None:
+        # llguidance needs an end token, and some models have none. This one has no logit.
+        self.tokens = [*tokens, b"\xff<end>"]
+        self.eos_token_id = len(tokens)
+        self.bos_token_id = None
+
+
+def matcher_of_bytes(source: str) -> LLMatcher:
+    """It needs no model: each byte is a token, and its own id."""
+    trie = LLTokenizer(TokenizerWrapper(Vocabulary([bytes([byte]) for byte in range(256)])))
+    return LLMatcher(trie, source, log_level=0, limits=LIMITS)
+
+
+@lru_cache(TRIALS_REMEMBERED)
+def harm_in(source: str) -> str | None:
+    """A clause that says why it must not be compiled here. One that is merely wrong will pass."""
+    # As a file, since it needs nothing else of this package, which is slow to import.
+    command = [sys.executable, "-P", __file__]
+    status = _TOO_SLOW
+    with suppress(subprocess.TimeoutExpired):
+        status = subprocess.run(
+            command, input=source.encode(), capture_output=True, timeout=_PATIENCE_SECONDS
+        ).returncode
+    if status == _TOO_SLOW:
+        return f"it takes more than {MAX_SECONDS} seconds to compile. Make it simpler"
+    return "it has too many parts, or too long a chain of them" if status else None
+
+
+def _go_through_the_motions(source: str) -> None:
+    matcher = matcher_of_bytes(source)
+    for _ in range(_STEPS):
+        allowed = [byte for byte, bias in enumerate(matcher.compute_logit_bias()) if bias]
+        if not (allowed and matcher.consume_token(allowed[0])):
+            return
+
+
+def _main() -> None:
+    threading.stack_size(_STACK_BYTES)
+    source, deadline = sys.stdin.buffer.read().decode(), time.process_time() + MAX_SECONDS
+    worker = threading.Thread(target=_go_through_the_motions, args=(source,))
+    worker.start()
+    while worker.is_alive() and time.process_time() < deadline:
+        worker.join(0.05)
+    os._exit(_TOO_SLOW if worker.is_alive() else 0)
+
+
+if __name__ == "__main__":
+    _main()
