@@ -56,7 +56,7 @@ def measure_dry(tokenizer: Tokenizer) -> None:
 
 
 def measure_replies(session: Session, rounds: int) -> None:
-    common = {"prompt": OPENING, "max_length": REPLY_TOKENS, "ban_eos_token": True}
+    common: dict[str, Any] = {"prompt": OPENING, "max_length": REPLY_TOKENS, "ban_eos_token": True}
     cases: dict[str, Case] = {
         name: partial(session.generate, GenerationRequest(**common, **settings))
         for name, settings in CASES.items()

@@ -12,7 +12,7 @@ from talewright.modeling.cache import ContextCache
 from talewright.modeling.drawing import Drawer
 from talewright.modeling.gen_state import FinishReason, GenState, SequenceState
 from talewright.modeling.logprobs import shortlist
-from talewright.modeling.model import DEVICE_SAMPLERS, DeviceRow, Logits, Row
+from talewright.modeling.model import DeviceRow, Logits, Row
 from talewright.modeling.reader import Reader
 from talewright.modeling.remote import TokenSource
 
@@ -89,8 +89,8 @@ class Chooser(TokenSource):
     def _sample(self, given: Row, sequence: SequenceState, allowed: NDArray[np.bool] | None) -> int:
         state = self._state
         rejected = sequence.rejected.get(tuple(sequence.tokens)) if sequence.rejected else None
-        is_plain = state.sampling.samplers_in_use <= DEVICE_SAMPLERS
-        if isinstance(given, DeviceRow) and is_plain and allowed is None and not rejected:
+        is_unmasked = allowed is None and not rejected
+        if isinstance(given, DeviceRow) and is_unmasked and state.sampling.is_plain:
             history = sequence.context + sequence.tokens
             return given.sample(history, state.sampling, state.banned, sequence.random.random())
 

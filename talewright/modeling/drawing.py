@@ -19,6 +19,8 @@ class Drawer:
         """`row` has its bans at -inf, and is changed."""
         settings, tokenizer = self._state.sampling, self._state.tokenizer
         history = sequence.context + sequence.tokens
+        if settings.is_plain:
+            return draw(narrow(row, history, settings), sequence.random)
         if not self._biases.are_those_of(settings):
             self._biases = Biases(settings, tokenizer)
         self._biases.add_to(row)

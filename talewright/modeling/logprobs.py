@@ -74,4 +74,4 @@ def shortlist(row: Floats, token: int, count: int) -> Shortlist:
     ids = np.flatnonzero(logits >= np.sort(blocks.max(0, initial=-np.inf))[-max(1, count)])
     contenders, chosen = logits[ids], float(logits[token])
     log_total = float(np.log(np.exp(logits, out=logits).sum()))
-    return Shortlist(ids, contenders - log_total, chosen - log_total)
+    return Shortlist(ids, contenders - np.float32(log_total), chosen - log_total)

@@ -19,7 +19,6 @@ Logits = NDArray[np.float32]
 State = TypeVar("State")
 
 NARROW_MAX_SHIFTS = 16
-DEVICE_SAMPLERS = {"temperature", "top_k", "top_a", "top_p", "min_p", "tfs", "typical", "rep_pen"}
 
 
 @dataclass(eq=False)
@@ -49,7 +48,7 @@ class DeviceRow(ABC):
     ) -> int:
         """The token that the host's samplers would draw, given a `chance` from 0 to 1.
 
-        Only for settings that use no sampler beyond `DEVICE_SAMPLERS`.
+        Only for settings that are plain.
         """
 
     @abstractmethod

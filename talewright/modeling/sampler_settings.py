@@ -37,6 +37,7 @@ OFF_AT: Mapping[str, object] = {
     "phrase_biases": [],
 }
 """The setting that switches each sampler on, and the value at which it does nothing."""
+PLAIN_SAMPLERS = {"temperature", "top_k", "top_a", "top_p", "min_p", "tfs", "typical", "rep_pen"}
 
 
 class Sampler(IntEnum):
@@ -215,3 +216,8 @@ class SamplerSettings(Validated):
     def samplers_in_use(self) -> set[str]:
         """By the settings that switch them on."""
         return {name for name, off in OFF_AT.items() if getattr(self, name) != off}
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether the samplers of `sampler_order` are all that it takes, which a GPU can run."""
+        return self.samplers_in_use <= PLAIN_SAMPLERS

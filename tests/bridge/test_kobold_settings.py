@@ -120,7 +120,7 @@ def test_a_sampler_written_in_genmod_applies_at_once(with_scripts):
         ("genmod", "s.logit_bias = { 0, 200 }; assert(s.logit_bias[2] == 200)", "\2" * 4),
         ("genmod", "s.phrase_biases = { { phrase = '{ab}', score = 1, threshold = 0 } }", "abab"),
         ("inmod", "s.logit_bias = { [65] = 50 }; s.banned_token_ids = { 126 }", "AAAA"),
-        ("inmod", "s.logit_bias = { [65] = 50 }; s.banned_phrases = { '~~' }", "~A~A"),
+        ("inmod", "s.logit_bias = { [65] = 50 }; s.banned_phrases = { '~~' }", "AAA~"),
         ("inmod", "s.constraint = { kind = 'json_schema', source = { const = 12 } }", "12"),
     ],
 )

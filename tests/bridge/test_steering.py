@@ -38,10 +38,14 @@ def test_a_rewind_takes_text_back_and_bans_that_continuation(with_scripts, rewin
 
 
 def test_rewinds_always_end(with_scripts, printed):
-    writer = with_scripts(modern(stop="tw.rewind(1)"))
+    writer = with_scripts(
+        modern("local calls = 0", stop="calls = calls + 1; tw.rewind(1)", outmod="print(calls)")
+    )
     [output] = writer.submit("Go").sequences
-    assert (output.generated_tokens, len(writer.model.contexts)) == (4, 204)
-    assert printed() == ["It may rewind 200 tokens of a reply, so further rewinds are ignored."]
+    # The logits of a token that is taken back are used again.
+    assert (output.generated_tokens, len(writer.model.contexts)) == (4, 4)
+    warning = "It may rewind 200 tokens of a reply, so further rewinds are ignored."
+    assert printed() == [warning, "204"]
 
 
 def test_a_write_in_stop_regenerates_every_candidate(with_scripts):

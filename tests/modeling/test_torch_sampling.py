@@ -9,8 +9,8 @@ import torch
 from talewright.errors import ModelError
 from talewright.modeling.backends.torch_sampling import TorchRow
 from talewright.modeling.logprobs import shortlist
-from talewright.modeling.model import DEVICE_SAMPLERS, Slot
-from talewright.modeling.sampler_settings import OFF_AT, SamplerSettings
+from talewright.modeling.model import Slot
+from talewright.modeling.sampler_settings import OFF_AT, PLAIN_SAMPLERS, SamplerSettings
 from talewright.modeling.samplers import Candidates, draw, narrow
 from tests.support.networks import DEVICES, needs_gpu, tiny, write
 from tests.support.scripted import ByteTokenizer
@@ -48,8 +48,8 @@ ON_THE_HOST = {
 
 
 def test_every_sampler_is_compared():
-    assert VALUES.keys() & OFF_AT.keys() == DEVICE_SAMPLERS
-    assert ON_THE_HOST.keys() == OFF_AT.keys() - DEVICE_SAMPLERS
+    assert VALUES.keys() & OFF_AT.keys() == PLAIN_SAMPLERS
+    assert ON_THE_HOST.keys() == OFF_AT.keys() - PLAIN_SAMPLERS
 
 
 def random_case(seed):
