@@ -95,7 +95,7 @@ class _Tables:
     def _of_content(self, title: str, message: Json) -> Iterator[Part]:
         files = []
         for kind, content in message["content"].items():
-            if kind == JSON:
+            if kind == JSON and content:
                 yield self._part(title, content["schema"], is_request=title != "Reply")
             elif kind == EVENTS:
                 data = content["schema"]["properties"]["data"]["anyOf"][0]
