@@ -4,18 +4,18 @@ from dataclasses import dataclass
 from typing import Annotated, Literal
 
 from flask import Blueprint
-from pydantic import Field, field_validator
+from pydantic import Field
 
 from talewright.modeling.gen_state import FinishReason
 from talewright.modeling.logprobs import MAX_ALTERNATIVES
 from talewright.server.logprob_shapes import KoboldLogprobs
 from talewright.server.operation import operation
-from talewright.server.request_fields import GenerationBody, with_settings
+from talewright.server.request_fields import GenerationBody, NoSoftPrompt, with_settings
 from talewright.server.streams import watch_client
 from talewright.session.answer import Answer
 from talewright.session.request import GenerationRequest, StoryUse
 from talewright.session.session import Session
-from talewright.validation import Phrase, Text
+from talewright.validation import Text
 
 USUAL_ALTERNATIVES = 5
 
@@ -29,14 +29,7 @@ class GenerateBody(GenerationBody, StoryUse):
     logprobs: bool | Annotated[int, Field(ge=0, le=MAX_ALTERNATIVES)] | None = Field(
         None, description=f"How many alternatives for each token. `true` is {USUAL_ALTERNATIVES}."
     )
-    soft_prompt: Phrase = Field("", description="Refused unless it is empty.")
-
-    @field_validator("soft_prompt")
-    @classmethod
-    def _no_soft_prompt(cls, name: str) -> str:
-        if name.strip():
-            raise ValueError("Talewright has no soft prompts, so this can only be empty")
-        return name
+    soft_prompt: NoSoftPrompt = ""
 
     def request(self, **fields: object) -> GenerationRequest:
         own = {name: vars(self)[name] for name in ("prompt", "memory", *StoryUse.model_fields)}
