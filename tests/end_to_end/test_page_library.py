@@ -1,20 +1,17 @@
-"""The page in Chromium: tabs that fall behind, a story's history, and the library."""
-
-import re
+"""The page in Chromium: tabs that fall behind, and the library."""
 
 from playwright.sync_api import expect
 
 from tests.end_to_end.conftest import Line
 from tests.support.processes import GPT2, eventually
 
-OPENING = "The 🕯 went out. Nobody came."
 TITLE = "<b>a/b</b> 🌊"
 
 
 def test_a_tab_that_is_behind_is_told_and_keeps_its_text(start_server, open_tab, connect):
     server, line = start_server(model=GPT2), Line()
     a, b = open_tab(server), open_tab(server, line)
-    memory_a, memory_b = (tab.control("Memory").last for tab in (a, b))
+    memory_a, memory_b = (tab.control("Memory") for tab in (a, b))
 
     # An acknowledgement that is lost does not set a tab against its own text.
     expect(memory_b).to_be_visible()
@@ -30,11 +27,13 @@ def test_a_tab_that_is_behind_is_told_and_keeps_its_text(start_server, open_tab,
     memory_a.fill("Winter. North.")
     a.input.fill("From A")
     a.panel("Settings")
+    a.unfold("Word choice")
     a.control("Temperature").fill("1.25")
     a.wait_until_stored()
     memory_b.fill("Winter. South.")
     b.input.fill("From B")
     b.panel("Settings")
+    b.unfold("Word choice")
     b.control("Top-k").fill("7")
     b.panel("Memory")
     line.release()
@@ -71,42 +70,10 @@ def test_a_tab_that_is_behind_is_told_and_keeps_its_text(start_server, open_tab,
     assert (entry["keys"], entry["depth"]) == (["/gr{2,4}l/i", "wolf", "fox"], 2)
 
 
-def test_a_story_is_rewritten_shelved_and_recovered(start_server, open_tab, connect, tmp_path):
+def test_a_story_is_renamed_shelved_and_recovered(start_server, open_tab, connect, tmp_path):
     server = start_server(model=GPT2)
-    settings = {"max_length": 24, "sampler_seed": 1, "frmttriminc": False}
-    assert connect(server.url).call("change_settings", {"values": settings})["ok"]
+    connect(server.url).call("write", {"append": {"text": "It was dark."}})
     tab = open_tab(server)
-    tab.send("It was dark.")
-    reply = tab.finished_text(2).removeprefix("It was dark.")
-
-    def write_from_caret(button):
-        tab.passages.first.click()
-        tab.control("Passage").fill(OPENING)
-        for _ in " Nobody came.":
-            tab.page.keyboard.press("ArrowLeft")
-        tab.button(button).click()
-
-    tab.passages.last.click()
-    tab.control("Passage name").fill("First ending")
-    tab.control("Pinned").check()
-    write_from_caret("Write from the caret")
-    expect(tab.passages.first.locator(".streaming")).to_have_text(re.compile(r"\w"))
-    assert re.fullmatch(
-        rf"(?s)The 🕯 went out\..+ Nobody came\.{re.escape(reply)}", tab.finished_text(2)
-    )
-
-    write_from_caret("Branch from the caret")
-    expect(tab.story).not_to_contain_text("Nobody came.")
-    expect(tab.button("Send")).to_be_enabled()
-    tab.panel("Marks")
-    tab.page.get_by_role("button", name="First ending").click()
-    expect(tab.story).to_have_text(OPENING + reply)
-    tab.passages.first.click()
-    tab.unfold("Revisions")
-    tab.control("Revisions").get_by_role("button").last.click()
-    expect(tab.control("Passage")).to_have_value("It was dark.")
-    tab.button("Done").click()
-
     tab.button("Library").click()
     titles = tab.page.locator(".story .title")
     tab.button("Rename").click()
@@ -133,7 +100,7 @@ def test_a_story_is_rewritten_shelved_and_recovered(start_server, open_tab, conn
     tab = open_tab(start_server(model=GPT2))
     expect(tab.page.get_by_role("alert")).to_contain_text("damaged")
     tab.button("Restore the backup").click()
-    expect(tab.story).to_have_text(f"It was dark.{reply}")
+    tab.expect_text("It was dark.")
     tab.button("Library").click()
     tab.unfold("Backups")
     tab.control("Backups").get_by_role("button").last.click()

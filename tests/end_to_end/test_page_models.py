@@ -21,6 +21,7 @@ def test_a_writer_changes_alters_and_unloads_the_model(start_server, open_tab, t
         tab.page.locator(".any-model"),
     )
     expect(current).to_contain_text("Ready on")
+    expect(current).to_contain_text("Chat format: ")
     expect(tab.page.get_by_label("Suggested models")).to_contain_text("Wayfarer-12B")
 
     name = tab.control("Name, path or address")
@@ -97,12 +98,17 @@ def test_the_settings_for_speed_are_stored_and_a_missing_lora_is_forgotten(
     tab.button("Forget the unused LoRAs").click()
     expect(tab.page.get_by_text("There is no LoRA")).to_have_count(0)
 
+    def open_settings():
+        tab.panel("Settings")
+        tab.unfold("Context")
+        tab.unfold("Speed and memory")
+
     switches = {
         "Shift the context": False,
         "Guess from the context": True,
         "Candidates side by side": False,
     }
-    tab.panel("Settings")
+    open_settings()
     for label, is_on in switches.items():
         expect(tab.control(label)).to_be_checked(checked=not is_on)
         tab.control(label).click()
@@ -110,7 +116,7 @@ def test_the_settings_for_speed_are_stored_and_a_missing_lora_is_forgotten(
     tab.control("Tokens to guess").press("Enter")
     tab.wait_until_stored()
     tab.page.reload()
-    tab.panel("Settings")
+    open_settings()
     expect(tab.control("Tokens to guess")).to_have_value("7")
     for label, is_on in switches.items():
         expect(tab.control(label)).to_be_checked(checked=is_on)

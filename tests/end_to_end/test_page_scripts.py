@@ -56,6 +56,7 @@ def play(tab, text, passages):
 def shorten_replies(tab):
     tab.panel("Settings")
     tab.control("Output length").fill("4")
+    tab.unfold("Formatting")
     tab.control("Trim an unfinished sentence").uncheck()
 
 
@@ -110,7 +111,7 @@ def test_write_a_script_break_it_and_mend_it_while_playing(start_server, open_ta
     tab.button("Save").click()
     tab.wait_until_stored()
     tab.send("for ever")
-    expect(tab.passages.nth(11)).to_be_attached()
+    expect(tab.story).to_have_attribute("data-passages", re.compile(r"1[2-9]|[2-9]\d"))
     tab.button("Stop").click()
     expect(tab.button("Stop")).to_be_disabled()
 

@@ -45,7 +45,7 @@ export function Portraits({ speakers }: { speakers: string[] }) {
       accept="image/png, image/jpeg, image/gif, image/webp"
       onChoose={([file]) => file && change(name, file)}
     >
-      Choose
+      Choose a portrait
     </FileButton>
   );
   return (

@@ -85,7 +85,7 @@ export function Sidebar() {
         </button>
       </div>
       {!isFolded.value && (
-        <div key={openTab.value} role="tabpanel" aria-label={openTab.value}>
+        <div key={openTab.value} role="tabpanel" aria-label={`${openTab.value} panel`}>
           <Panel />
         </div>
       )}

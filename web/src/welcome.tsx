@@ -16,8 +16,7 @@ export function Welcome() {
   const reply = useAnswer(() => send("list_scenarios", {}), []);
   return (
     <section class="beginning" aria-label="Ways to begin">
-      <h2>Begin a story</h2>
-      <p>Write its first lines below, and the model will carry on. Or step into one of these.</p>
+      <h2>Or step into a scenario</h2>
       <div class="scenarios">
         {reply?.ok &&
           reply.scenarios.map(({ name, title, mode, description }) => (
@@ -30,9 +29,7 @@ export function Welcome() {
       </div>
       <div class="buttons">
         <ImportButton>Import a file</ImportButton>
-        <span class="help">
-          Or drop it here: a save, a character card, a lorebook or plain text.
-        </span>
+        <span class="help">A save, a character card or a lorebook. You can drop it here, too.</span>
       </div>
     </section>
   );

@@ -111,7 +111,9 @@ function ImportRow({ file, question, outcome }: Import) {
         </p>
       )}
       {report && <Findings heading={question ? "It holds" : "Imported"} lines={report.imported} />}
-      {report && <Findings heading="Not used" lines={report.unused} />}
+      {report && report.status !== "needs_answers" && (
+        <Findings heading="Not used" lines={report.unused} />
+      )}
       {question && <Question {...question} />}
     </li>
   );
@@ -133,9 +135,7 @@ function Findings({ heading, lines }: { heading: string; lines: string[] }) {
 
 function Question({ trial, answer }: { trial: Report; answer: (choices: Choices | null) => void }) {
   const { kind, placeholders } = trial;
-  const [answers, setAnswers] = useState(
-    Object.fromEntries(placeholders.map((one) => [one.id, one.default])),
-  );
+  const [answers, setAnswers] = useState<Record<string, string>>({});
   const [withSettings, setWithSettings] = useState(false);
   const form = useRef<HTMLFormElement>(null);
   useEffect(() => form.current?.querySelector<HTMLElement>("input, select, button")?.focus(), []);
@@ -150,9 +150,9 @@ function Question({ trial, answer }: { trial: Report; answer: (choices: Choices 
         bringInto(kind === "lorebook" ? "open" : "new");
       }}
     >
-      {placeholders.map(({ id, title, description, choices }) => {
+      {placeholders.map(({ id, title, description, default: usual, choices }) => {
         const field = {
-          value: answers[id] ?? "",
+          value: answers[id] ?? usual,
           set: (text: string) => setAnswers({ ...answers, [id]: text }),
         };
         const props = { label: title || id, help: description, field };

@@ -28,7 +28,7 @@ export interface Report {
 
 export interface Choices {
   into: "new" | "open";
-  answers: Record<string, string>;
+  answers?: Record<string, string>;
   with_settings: boolean;
 }
 
@@ -39,7 +39,7 @@ export interface Import {
   outcome?: Report | Refusal;
 }
 
-const USUAL: Choices = { into: "new", answers: {}, with_settings: false };
+const USUAL: Choices = { into: "new", with_settings: false };
 
 export const imports = signal<Import[]>([]);
 let queue = Promise.resolve();
@@ -87,7 +87,7 @@ function leavesAChoice({ status, kind, has_settings, placeholders }: Report): bo
 
 function post(file: File, choices: Choices, more: { dry_run: true } | { story: number }) {
   const { answers, ...rest } = choices;
-  const given = Object.keys(answers).length > 0 && { answers: JSON.stringify(answers) };
+  const given = answers && { answers: JSON.stringify(answers) };
   return request<Report>(
     "POST",
     address("import", { name: file.name, ...rest, ...given, ...more }),

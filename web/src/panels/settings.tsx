@@ -1,11 +1,9 @@
 import { useState } from "preact/hooks";
 import { FONT_SIZES, fontSize, theme } from "../appearance";
 import { Choice, Select } from "../controls";
-import type { SettingsForm } from "../panel-protocol";
-import { act } from "../server";
-import { form, isSetTo, namesIn, schemaOf } from "../settings/form";
+import { form, namesIn, schemaOf } from "../settings/form";
 import { Controls, FoldedGroup } from "../settings/group";
-import { openId } from "../state";
+import { Presets } from "../settings/presets";
 import "../styles/settings.css";
 
 const FIRST_GROUP = "essentials";
@@ -56,25 +54,6 @@ function Found({ query, names }: { query: string; names: string[] }) {
     return words.every((word) => text.includes(word));
   });
   return found.length > 0 ? <Controls names={found} /> : <p class="help">No setting has that.</p>;
-}
-
-function Presets({ presets }: Pick<SettingsForm, "presets">) {
-  const present = presets.find(({ values }) =>
-    Object.entries(values).every(([name, value]) => isSetTo(name, value)),
-  );
-  const options = presets.map(({ id, title }) => ({ value: id, title }));
-  function apply(chosen: string) {
-    const values = presets.find(({ id }) => id === chosen)?.values;
-    if (values) act("change_settings", { values, story: openId.value });
-  }
-  return (
-    <Select
-      label="Preset"
-      help={present?.description ?? "A preset replaces your settings for how words are chosen."}
-      options={present ? options : [{ value: "", title: "Your own" }, ...options]}
-      field={{ value: present?.id ?? "", set: apply }}
-    />
-  );
 }
 
 const bound = <Value,>(signal: { value: Value }) => ({

@@ -15,6 +15,7 @@ import {
 import type { Schema } from "../panel-protocol";
 import type { Settings } from "../protocol";
 import type { StoredField } from "../saving";
+import { model } from "../state";
 import { ConstraintBox } from "./constraint";
 import { schemaOf, shapeOf } from "./form";
 import { Order } from "./order";
@@ -28,7 +29,7 @@ export function SettingControl({ name }: { name: string }) {
   if (!schema) return null;
   const shape = shapeOf(schema);
   const options = schema["x-options"];
-  const words = { label: schema.title ?? name, help: helpFor(schema) };
+  const words = { label: schema.title ?? name, help: helpFor(name, schema) };
   // Only the schema knows the type of the value.
   const plain = <Value,>() =>
     setting(name as keyof Settings) as StoredField<unknown> as StoredField<Value>;
@@ -55,16 +56,26 @@ export function SettingControl({ name }: { name: string }) {
   const item = shapeOf(shape.items ?? {});
   if (item.properties) return <RecordTable {...words} columns={item.properties} field={typed()} />;
   if (item.type === "integer") {
-    return <Parsed<(number | string)[]> kind="stacked" {...words} show={showIds} parse={parseIds} field={typed()} />;
+    return (
+      <Parsed<(number | string)[]>
+        kind="stacked"
+        {...words}
+        show={showIds}
+        parse={parseIds}
+        field={typed()}
+      />
+    );
   }
   const help = `${words.help} One to a line; \`\\n\` is a line break.`;
   return <ListBox {...words} help={help} field={typed()} />;
 }
 
-function helpFor({ description = "", "x-off": off }: Schema): string {
-  return typeof off === "number" && !/\boff\b/.test(description)
-    ? `${description} ${off} is off.`
-    : description;
+function helpFor(name: string, { description = "", "x-off": off }: Schema): string {
+  const limit = name === "max_context_length" && model.value?.max_context_length;
+  if (limit) return `${description} At most ${limit.toLocaleString()} are used.`;
+  // A description that gives numbers has said what matters of them.
+  const isUnsaid = typeof off === "number" && !/\d/.test(description);
+  return isUnsaid ? `${description} ${off} is off.` : description;
 }
 
 const showIds = (ids: (number | string)[]) => ids.join(", ");
