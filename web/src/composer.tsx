@@ -137,10 +137,10 @@ export function Composer() {
           {mode.value === "adventure" && hasBegun.value && <Kinds />}
           <Choice label="Mode" options={MODES} field={mode} />
         </div>
+        <p class="help" role="status">
+          {status}
+        </p>
       </div>
-      <p class="help" role="status">
-        {status}
-      </p>
     </section>
   );
 }

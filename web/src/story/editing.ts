@@ -52,7 +52,7 @@ export const editing = [
     autocorrect: "on",
     autocapitalize: "sentences",
   }),
-  placeholder("Begin your story here…"),
+  placeholder("Once upon a time…"),
   typeOverSelection,
   EditorView.domEventHandlers({
     cut: needsSelection,

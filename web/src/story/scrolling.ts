@@ -26,6 +26,13 @@ export function holdTop(view: EditorView, length: number) {
   return [EditorView.scrollIntoView(length, { y: "start", yMargin })];
 }
 
+/** After something below the text, such as a phone's keyboard, has taken so many pixels from it. */
+function uncoverCaret(view: EditorView, pixels: number): void {
+  const caret = pixels > 0 && view.coordsAtPos(view.state.selection.main.head);
+  const depth = caret ? caret.bottom - view.scrollDOM.getBoundingClientRect().bottom : 0;
+  if (depth > 0 && depth <= pixels) view.scrollDOM.scrollTop += depth + view.defaultLineHeight / 2;
+}
+
 const loadMore = () => loadFrom(story.peek().first - PASSAGES_AT_A_TIME);
 
 // A step back through the story can leave too few passages to scroll in.
@@ -36,6 +43,7 @@ effect(() => {
 const watcher = ViewPlugin.define((view) => {
   const box = view.scrollDOM;
   let lastTop = box.scrollTop;
+  let lastHeight = box.clientHeight;
 
   function noteScroll() {
     const isAtEnd = box.scrollHeight - box.scrollTop - box.clientHeight < AT_END_PIXELS;
@@ -48,6 +56,8 @@ const watcher = ViewPlugin.define((view) => {
     // The reader may have scrolled in this very frame.
     if (box.scrollTop < lastTop) noteScroll();
     if (isFollowing) follow(view);
+    else if (!turn.peek()) uncoverCaret(view, lastHeight - box.clientHeight);
+    lastHeight = box.clientHeight;
   });
   observer.observe(box);
   observer.observe(view.contentDOM);

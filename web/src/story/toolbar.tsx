@@ -55,46 +55,47 @@ function Tool(props: {
 export function Toolbar() {
   const passage = currentPassage.value;
   return (
-    <>
+    <div class="tools">
       {showsTokens.value && hasBegun.value && <TokenChoices />}
       <div class="toolbar">
         {passage && <Alternatives passage={passage} />}
         {passage && isInText.value && (hasSelection.value ? <ForSelection /> : <ForCaret />)}
-        <span class="spacer" />
-        {passage && (
-          <>
-            <Tool
-              title="Name it, pin it, or go back to an earlier text"
-              isPressed={showsDetails.value}
-              onClick={() => {
-                showsDetails.value = !showsDetails.value;
-              }}
-            >
-              Passage
-            </Tool>
-            <Tool
-              title="How likely each of the model's tokens was"
-              isPressed={showsTokens.value}
-              onClick={toggleTokens}
-            >
-              Tokens
-            </Tool>
-            <Tool title="Find and replace" onClick={() => openSearchPanel(view)}>
-              Find
-            </Tool>
-          </>
-        )}
-        <Tool
-          label="Keyboard shortcuts"
-          onClick={() => {
-            showsKeys.value = true;
-          }}
-        >
-          ?
-        </Tool>
+        <div class="views">
+          {passage && (
+            <>
+              <Tool
+                title="Name it, pin it, or go back to an earlier text"
+                isPressed={showsDetails.value}
+                onClick={() => {
+                  showsDetails.value = !showsDetails.value;
+                }}
+              >
+                Passage
+              </Tool>
+              <Tool
+                title="How likely each of the model's tokens was"
+                isPressed={showsTokens.value}
+                onClick={toggleTokens}
+              >
+                Tokens
+              </Tool>
+              <Tool title="Find and replace" onClick={() => openSearchPanel(view)}>
+                Find
+              </Tool>
+            </>
+          )}
+          <Tool
+            label="Keyboard shortcuts"
+            onClick={() => {
+              showsKeys.value = true;
+            }}
+          >
+            ?
+          </Tool>
+        </div>
       </div>
       {passage && showsDetails.value && <PassageDetails key={passage.id} passage={passage} />}
-    </>
+    </div>
   );
 }
 
