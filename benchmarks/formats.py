@@ -45,7 +45,7 @@ def kobold_v2(texts: Sequence[str]) -> object:
 
 
 def chat(texts: Sequence[str]) -> str:
-    speakers = [{"name": "Ida", "is_user": True}, {"name": "Ota"}]
+    speakers: list[dict[str, object]] = [{"name": "Ida", "is_user": True}, {"name": "Ota"}]
     lines = ({**speakers[place % 2], "mes": text} for place, text in enumerate(texts))
     return "\n".join(map(json.dumps, lines))
 

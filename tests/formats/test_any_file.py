@@ -60,6 +60,7 @@ WAYS_TO_SAVE = {
     "UTF-16": lambda value: pretty(value).encode("utf-16"),
     "big-endian UTF-16": lambda value: f"\ufeff{pretty(value)}".encode("utf-16-be"),
     "CRLF": lambda value: f"\n{pretty(value)}\n".replace("\n", "\r\n"),
+    "a block of code": lambda value: f"```json\n{pretty(value)}\n```\n",
     "keys in another order": partial(rewritten, items=lambda items: list(items)[::-1]),
 }
 
@@ -129,8 +130,9 @@ def test_a_null_is_as_good_as_a_missing_field(kind):
     assert compared
 
 
-def test_a_chat_may_have_a_mark_crlf_and_blank_lines():
-    saved = f"\n{lines(CHAT)}\n".replace("\n", "\r\n").encode("utf-16")
+@pytest.mark.parametrize("line_end", ["\r\n", "\r"])
+def test_a_chat_may_have_a_mark_any_line_ends_and_blank_lines(line_end):
+    saved = f"\n{lines(CHAT)}\n".replace("\n", line_end).encode("utf-16")
     assert result(read(saved)) == result(read(lines(CHAT)))
 
 
@@ -165,6 +167,7 @@ def test_a_file_that_is_cut_short_says_so(kind):
         (b"SQLite format 3\0", "neither text"),
         ("Café noir".encode("cp1252"), "save it as UTF-8"),
         (b'{"prompt": "a",}', "not valid JSON: trailing comma at line 1"),
+        (f"// Mine\n{pretty(CARD)}", "not valid JSON: expected value at line 1"),
         (lines(CHAT[:2]) + "{oops}\n", "at line 3"),
         ({"prompt": "a", "actions": [{"text": "b"}]}, "`actions` should be a list of texts"),
         ({"prompt": "", "memory": "m" * 2_000_001}, "memory: .* at most 2000000"),
@@ -221,6 +224,7 @@ def test_a_member_is_unpacked_no_further_than_the_size_that_it_claims():
     [
         ("readers.MAX_FILE_BYTES", "Two."),
         ("archive.MAX_MEMBERS", zipped({"card.json": CARD, "a": "b"})),
+        ("decoding.MAX_CONTAINERS", KOBOLD_V1),
         ("document.MAX_PASSAGES", KOBOLD_V1),
         ("reading.MAX_ENTRIES", KOBOLD_V1),
         ("native.MAX_PASSAGES", FILES["Talewright story"]),

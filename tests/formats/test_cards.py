@@ -147,6 +147,12 @@ def test_a_chat_is_stored_as_one_played_here_with_swipes_as_branches():
     assert (settings.chatname, settings.botname, settings.authors_note) == ("Ida", "Marta", "Slow.")
 
 
+def test_a_name_in_two_spellings_does_not_make_a_group():
+    assert (
+        read(lines([{"name": "MARTA", "mes": "Hm."}, CHAT[1]])).document.settings.botname == "Marta"
+    )
+
+
 def test_a_group_chat_from_chub_with_a_hidden_message():
     more = [
         {"name": "Ida", "is_user": True, "is_system": True, "mes": "Psst."},

@@ -51,6 +51,15 @@ def test_alternatives_find_their_action_across_gaps(keys, num):
     assert (texts(document), beside(document, num)) == ([*"pabc"], ["x"])
 
 
+@pytest.mark.parametrize(
+    ("uid", "folder", "unused"),
+    [(-7.0, 0, []), (4, None, ["Folders that the file does not describe: 4."])],
+)
+def test_an_entry_finds_its_folder_or_is_reported(uid, folder, unused):
+    reading = read({**KOBOLD_V1, "worldinfo": [{"key": "a", "content": "b", "folder": uid}]})
+    assert (reading.document.entries[0].folder, reading.unused) == (folder, unused)
+
+
 def test_an_empty_prompt_gives_way_to_the_first_action():
     assert texts(read({"prompt": "", "actions": ["", "a", "b"]}).document) == ["a", "b"]
     document = read({"prompt": "", "actions": [], "memory": "Only this."}).document

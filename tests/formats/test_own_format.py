@@ -148,6 +148,7 @@ def test_a_very_deep_story_needs_no_recursion(database):
         ({"passages": [{"parent": 0, "revisions": [{"text": "a"}]}]}, "parent of passage 0"),
         ({"passages": [{"revisions": []}]}, "revision of passage 0"),
         ({"steps": [{"kind": "move", "before": 0, "after": 9}]}, "step 0"),
+        ({"passages": [{"origin": {"seed": float("nan")}}]}, "Passage 0 cannot be read. origin"),
         ({"entries": [{"folder": 5}]}, "folder of entry 0"),
         ({"entries": [{"order": "high"}]}, "Entry 0 cannot be read. order"),
         ({"script_data": ['{"a.lua": {"panel": 3}}']}, "state of scripts"),

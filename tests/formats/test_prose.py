@@ -56,8 +56,8 @@ def test_a_story_with_only_its_text_and_a_note():
 
 
 def test_each_paragraph_of_a_text_is_a_passage():
-    document = read("# The ford\r\n\r\nIt was\r\nwrapped.\r\nNext.\r\n", "a.md").document
-    assert texts(document) == ["# The ford", "\n\nIt was\nwrapped.", "\nNext.\n"]
+    document = read("# The ford\r\n\r\nIt was\r\nwrapped. \r\nNext.\r\n", "a.md").document
+    assert texts(document) == ["# The ford", "\n\nIt was\nwrapped.", " \nNext.\n"]
     assert document.title == "The ford"
 
 

@@ -7,7 +7,8 @@ from typing import Any
 from pydantic_core import from_json
 
 from talewright.errors import FormatError
-from talewright.story.formats.limits import MAX_NESTING
+from talewright.story.formats.fields import plain_line_ends
+from talewright.story.formats.limits import MAX_CONTAINERS, MAX_NESTING, require_at_most
 from talewright.story.formats.reading import Reading
 
 # Prose may begin with a bracket too: `[Chapter 1]`, `{Dawn}` or `{{user}} wakes`.
@@ -16,9 +17,12 @@ _JSON_START = re.compile(
     [\s\[]*+ \{ (?! \{ | [ ]*+ \w [^{}":\n]*+ \} )
     | \s*+ \[ [\s\[]*+ (" | null | true | false | [-\d\s,.\[\]]*+ \Z)
     | \s*+ null \s*+ \Z
+    | \s*+ (// [^\n]*+ \s*+)++ [\s\[]*+ \{
     """,
     re.VERBOSE,
 )
+# A model that is asked for a lorebook or a card sets it in a block of code.
+_FENCED = re.compile(r"\s*+```\w*+[ ]*+\n(.*)\n```\s*+", re.DOTALL)
 # JavaScript cuts text between the halves of an emoji, and saves what is left.
 _ESCAPE = re.compile(
     r"\\(?:\\|ud[89ab]\w\w\\ud[c-f]\w\w|(?P<half>ud[89a-f][\da-f]{2}))", re.IGNORECASE | re.ASCII
@@ -27,7 +31,7 @@ _ESCAPE = re.compile(
 
 def decode(data: bytes) -> str:
     try:
-        return data.decode(json.detect_encoding(data))
+        return plain_line_ends(data.decode(json.detect_encoding(data)))
     except UnicodeDecodeError as error:
         if error.reason in ("unexpected end of data", "truncated data"):
             raise FormatError("The file is cut short: it ends within a character.") from None
@@ -37,9 +41,11 @@ def decode(data: bytes) -> str:
         ) from None
 
 
-def is_json(text: str) -> bool:
-    """Whether it is meant to be, however damaged it may be."""
-    return bool(_JSON_START.match(text))
+def json_in(text: str) -> str | None:
+    """The JSON that the text is meant to be, however damaged. None for anything else."""
+    if fenced := _FENCED.fullmatch(text):
+        text = fenced[1]
+    return text if _JSON_START.match(text) else None
 
 
 def parse(text: str, reading: Reading) -> Any:
@@ -50,6 +56,7 @@ def parse(text: str, reading: Reading) -> Any:
             reading.leave("Half a character, which is now \ufffd")
         return r"\ufffd" if escape["half"] else escape[0]
 
+    require_at_most(text.count("{") + text.count("["), MAX_CONTAINERS, "objects and lists")
     text = _ESCAPE.sub(mend, text)
     try:
         return from_json(text)

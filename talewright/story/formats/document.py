@@ -16,7 +16,7 @@ class Revision:
     text: str
     created_at: float | None = None
     origin: dict[str, Any] | None = None
-    """The model, seed and settings, if the model wrote it at a caret."""
+    """The model and seed, if the model wrote it at a caret."""
 
 
 @dataclass(slots=True)
@@ -31,7 +31,7 @@ class Passage:
     name: str = ""
     pinned: bool = False
     origin: dict[str, Any] | None = None
-    """The model, seed and settings behind a reply."""
+    """The model and seed behind a reply."""
     script_data: int | None = None
     """Its place in `Document.script_data`."""
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import Any, TypeVar
+from typing import Any, TypeVar, overload
 
 T = TypeVar("T")
 V = TypeVar("V")
@@ -57,13 +57,21 @@ class Fields:
     def text(self, *names: str, default: str = "") -> str:
         return self._first(names, as_text, default)
 
-    def flag(self, *names: str, default: T = False) -> bool | T:
+    def flag(self, *names: str, default: bool = False) -> bool:
         return self._first(names, _as_flag, default)
 
-    def number(self, *names: str, default: T = None) -> float | T:
+    @overload
+    def number(self, *names: str) -> float | None: ...
+    @overload
+    def number(self, *names: str, default: float) -> float: ...
+    def number(self, *names: str, default: float | None = None) -> float | None:
         return self._first(names, as_number, default)
 
-    def whole(self, *names: str, default: T = None, most: int | None = None) -> int | T:
+    @overload
+    def whole(self, *names: str, default: int, most: int | None = None) -> int: ...
+    @overload
+    def whole(self, *names: str, default: None = None, most: int | None = None) -> int | None: ...
+    def whole(self, *names: str, default: int | None = None, most: int | None = None) -> int | None:
         """With `most`, it is brought into the range from 0 to that."""
         if (number := self.number(*names)) is None:
             return default
@@ -134,6 +142,8 @@ def is_blank(value: object) -> bool:
 def as_text(value: object) -> str | None:
     if isinstance(value, str):
         return plain_line_ends(value)
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
     return str(value) if type(value) in (int, float) else None
 
 

@@ -89,6 +89,8 @@ def read_world_info(file: Fields, reading: Reading, *, case_sensitive: bool) -> 
             folders.get(entry.text("folder")),
             reading.folder(entry.text("wigroup")),
         )
+        if in_folder is None and entry.text("folder"):
+            reading.leave("Folders that the file does not describe", entry.text("folder"))
         reading.add_entry(
             keys=keys,
             secondary_keys=secondary,

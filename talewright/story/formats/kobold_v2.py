@@ -1,7 +1,5 @@
 """The story file of KoboldAI United, and the world info that it exports."""
 
-import math
-
 from talewright.story.formats.fields import Fields, as_number, numbers_first
 from talewright.story.formats.kobold_actions import Action, Option, add_actions, read_options
 from talewright.story.formats.literal_keys import as_literals
@@ -84,14 +82,11 @@ def read_world_info(book: Fields, reading: Reading) -> None:
     # The order of an object's keys does not survive every editor.
     names = sorted(uids, key=lambda name: min(map(numbers_first, uids[name] or [""])))
     listed = [(uid, name) for name in names for uid in uids[name]]
-    places = {uid: (place, name) for place, (uid, name) in enumerate(listed)}
-    entries = [
-        (*places.get(uid, (math.inf, "")), entry)
-        for uid, entry in book.labelled("entries", "entries")
-    ]
+    places, listed_in = {uid: place for place, (uid, _) in enumerate(listed)}, dict(listed)
+    entries = book.labelled("entries", "entries")
     for name in names:
         _folder(name, reading)
-    for _, listed_in, entry in sorted(entries, key=lambda row: row[0]):
+    for uid, entry in sorted(entries, key=lambda row: places.get(row[0], len(listed))):
         # `content` is what `manual_text` and W++ come to.
         entry.ignore("uid manual_text wpp use_wpp token_length used_in_game v1_uid")
         entry.ignore_at({"type": "wi"})
@@ -104,7 +99,7 @@ def read_world_info(book: Fields, reading: Reading) -> None:
             content=entry.text("content", "manual_text"),
             comment=entry.text("comment"),
             constant=entry.flag("constant"),
-            folder=_folder(entry.text("folder") or listed_in, reading),
+            folder=_folder(entry.text("folder") or listed_in.get(uid, ""), reading),
             case_sensitive=True,
         )
 

@@ -8,6 +8,8 @@ MAX_UNPACKED_BYTES = 128 << 20
 MAX_MEMBERS = 50_000
 MAX_NESTING = 200
 """That of pydantic's JSON parser."""
+MAX_CONTAINERS = 3_000_000
+"""Objects and lists in JSON. Each takes far more memory than the two bytes of `{}`."""
 MAX_PASSAGES = 500_000
 MAX_ENTRIES = 200_000
 

@@ -9,7 +9,7 @@ from talewright.story.settings import StorySettings
 _NAME = re.compile(r"\{\{\s*+(char|user)\s*+\}\}|<(bot|char|user)>", re.IGNORECASE)
 _MACRO = re.compile(r"\{\{\s*+(//|\w++)(?:\s*+::?+)?+([^{}]*+)\}\}")
 _CHOICE = re.compile(r"(?:\\,|[^,])+")
-_DICE = re.compile(r"\s*(?:(\d{1,2})?d)?([1-9]\d{0,8})\s*", re.IGNORECASE | re.ASCII)
+_DICE = re.compile(r"\s*(?:(\d)?d)?([1-9]\d{0,8})\s*", re.IGNORECASE | re.ASCII)
 _HIDDEN = ("//", "comment", "hidden_key")
 # We have no prompt of our own for `original` to stand for.
 _FIXED = {"original": "", "newline": "\n", "trim": "", "noop": ""}

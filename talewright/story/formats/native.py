@@ -7,7 +7,7 @@ import base64
 from collections.abc import Iterable
 from typing import Annotated, Any, Literal, TypeVar
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field, JsonValue, ValidationError
 from pydantic_core import to_json
 
 from talewright.errors import FormatError
@@ -43,14 +43,14 @@ class _Passage(Validated):
     shown: Place = 0
     name: Phrase = ""
     pinned: bool = False
-    origin: dict[str, Any] | None = None
+    origin: dict[str, JsonValue] | None = None
     script_data: Place | None = None
 
 
 class _Revision(Validated):
     text: str = ""
     created_at: float | None = None
-    origin: dict[str, Any] | None = None
+    origin: dict[str, JsonValue] | None = None
 
 
 class _Step(Validated):

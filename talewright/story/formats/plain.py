@@ -3,20 +3,18 @@
 import re
 
 from talewright.story.formats.document import Document
-from talewright.story.formats.fields import plain_line_ends
 from talewright.story.formats.reading import Reading
 
 MAX_PASSAGE_CHARS = 100_000
 
 # It ends before a blank line, or with a line that ends a sentence. Other lines are only wrapped.
-_END = r"""(?<=[.!?…"”’。！？」』])(?=\n)|(?=\n\n)|\Z"""
+_END = r"""(?<=[.!?…"”’。！？」』])(?= *+\n)|(?=\n *+\n)|\Z"""
 _SOME = f".{{1,{MAX_PASSAGE_CHARS}}}"
 _PARAGRAPH = re.compile(rf"\s*+(?:{_SOME}?(?:{_END})|{_SOME})(?:\s++\Z)?", re.DOTALL)
 _TITLE = re.compile(r"\s*+# +(.+)")
 
 
 def read(text: str, reading: Reading) -> None:
-    text = plain_line_ends(text)
     if heading := _TITLE.match(text):
         reading.set_title(heading[1])
     add_paragraphs(text, reading.document)

@@ -14,8 +14,17 @@ CHOICE = "preset"
 # Samplers and switches that we lack, and that change nothing while they are 1 or true.
 _AT_ONE = """do_sample add_bos_token skip_special_tokens spaces_between_special_tokens num_beams
     length_penalty guidance_scale encoder_rep_pen smoothing_curve n"""
-_LABELS = ("preset", "description", "uid", "Match", "Preset Category", "Model Name")
-_LABELS += ("Model Type", "Model Size", "Model Category")
+_LABELS = (
+    "preset",
+    "description",
+    "uid",
+    "Match",
+    "Preset Category",
+    "Model Name",
+    "Model Type",
+    "Model Size",
+    "Model Category",
+)
 
 
 def read(presets: Sequence[Mapping[str, Any]], reading: Reading) -> None:

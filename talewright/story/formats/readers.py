@@ -24,7 +24,7 @@ from talewright.story.formats import (
 )
 from talewright.story.formats.archive import Archive, is_archive
 from talewright.story.formats.card import FindAsset
-from talewright.story.formats.decoding import decode, is_json, parse
+from talewright.story.formats.decoding import decode, json_in, parse
 from talewright.story.formats.fields import as_number
 from talewright.story.formats.limits import MAX_FILE_BYTES
 from talewright.story.formats.reading import Kind, Reading
@@ -97,8 +97,8 @@ def _refuse_other_files(data: bytes) -> None:
 def _read_text(text: str, reading: Reading) -> None:
     if not text.strip():
         raise FormatError("The file is empty.")
-    if is_json(text):
-        _read_json(text, reading, lambda _: None)
+    if json := json_in(text):
+        _read_json(json, reading, lambda _: None)
     elif shared := lite.SHARE_STRING.fullmatch(text):
         _read_json(decode(lite.unpack(shared[1])), reading, lambda _: None)
     elif "\0" in text:

@@ -20,6 +20,7 @@ _NUMBERS = {name: [name] for name in _SAME_NAMES.split()} | {
     "mirostat_tau": ["mirostat_tau", "miro_tau"],
     "mirostat_eta": ["mirostat_eta", "miro_eta"],
 }
+_FLAGS = ("ban_eos_token", "use_default_badwordsids")
 # For no limit, some programs write -1 where we have 0.
 _UNLIMITED_AT_ZERO = ("top_k", "rep_pen_range", "dry_penalty_last_n")
 
@@ -30,8 +31,7 @@ def read_samplers(fields: Fields) -> dict[str, Any]:
         found[name] = found[name] and max(0, found[name])
     found["sampler_order"] = list(map(as_number, fields.keys("sampler_order"))) or None
     found["dry_sequence_breakers"] = _listed(fields.take("dry_sequence_breakers"))
-    found["ban_eos_token"] = fields.flag("ban_eos_token", default=None)
-    found["use_default_badwordsids"] = fields.flag("use_default_badwordsids", default=None)
+    found |= {name: fields.flag(name) for name in _FLAGS if name in fields}
     if grammar := fields.text("grammar", "grammar_string").strip():
         found["constraint"] = {"kind": "gbnf", "source": grammar}
     low, high = fields.number("min_temp", default=0), fields.number("max_temp", default=2)

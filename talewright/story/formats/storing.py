@@ -161,4 +161,7 @@ def _dumped(origin: dict[str, Any] | None) -> str | None:
 
 
 def _loaded(origin: str | None) -> dict[str, Any] | None:
-    return None if origin is None else dict(json.loads(origin))
+    """Without the settings. They are for a replay, and would be most of the file."""
+    if origin is None:
+        return None
+    return {name: value for name, value in json.loads(origin).items() if name != "settings"}

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import zip_longest
 from typing import Any, NamedTuple
 
+from talewright.story.folding import fold
 from talewright.story.formats.fields import Fields, as_text
 from talewright.story.formats.macros import Macros
 from talewright.story.formats.reading import Reading, one_line
@@ -94,7 +95,8 @@ def _read_header(header: Fields, messages: Sequence[_Message], reading: Reading)
         """Newer headers name nobody."""
         heard = (one.speaker for one in messages if one.is_users == is_users and not one.is_hidden)
         listed = header.text(name)
-        return list(dict.fromkeys(filter(None, heard))) or ([] if listed == _UNNAMED else [listed])
+        spellings = {fold(one): one for one in heard if one}
+        return list(spellings.values()) or ([] if listed == _UNNAMED else [listed])
 
     header.ignore("create_date")
     users, bots = speakers("user_name", is_users=True), speakers("character_name", is_users=False)

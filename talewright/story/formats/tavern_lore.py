@@ -45,7 +45,7 @@ def read_entries(book: Fields, reading: Reading, macros: Macros) -> None:
         messages = entry.whole("scanDepth", "scan_depth", default=usual_depth)
         secondary = _keys(entry, macros, "keysecondary", "secondary_keys")
         is_card_entry = "keys" in entry and "key" not in entry
-        values = {
+        values: dict[str, Any] = {
             "keys": _keys(entry, macros, "key", "keys"),
             "secondary_keys": secondary,
             "selective": entry.flag("selective", default=not is_card_entry) and bool(secondary),
