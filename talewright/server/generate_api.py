@@ -8,9 +8,10 @@ from pydantic import Field
 
 from talewright.modeling.gen_state import FinishReason
 from talewright.modeling.logprobs import MAX_ALTERNATIVES
+from talewright.server.kobold.config import NoSoftPrompt
 from talewright.server.logprob_shapes import KoboldLogprobs
 from talewright.server.operation import operation
-from talewright.server.request_fields import GenerationBody, NoSoftPrompt, with_settings
+from talewright.server.request_fields import GenerationBody, with_settings
 from talewright.server.streams import watch_client
 from talewright.session.answer import Answer
 from talewright.session.request import GenerationRequest, StoryUse

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from typing import Annotated, Any, Self, TypeVar
 
 from pydantic import (
-    AfterValidator,
     AliasChoices,
     BeforeValidator,
     ConfigDict,
@@ -88,17 +87,6 @@ def as_constraint(kind: Kind, source_type: Any, *, off: tuple[object, ...] = ())
         lambda source: None if source in (None, *off) else {"kind": kind, "source": source},
         json_schema_input_type=source_type,
     )
-
-
-def _only_empty(name: str) -> str:
-    if name.strip():
-        raise ValueError("Talewright has no soft prompts, so this can only be empty")
-    return name
-
-
-NoSoftPrompt = Annotated[
-    str, AfterValidator(_only_empty), Field(description="Only an empty name is taken.")
-]
 
 
 class GenerationBody(Validated):
