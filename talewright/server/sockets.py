@@ -39,7 +39,8 @@ def connect_sockets(socketio: SocketIO, session: Session) -> None:
         if name in commands:
             return commands[name].answer(payload)
         if name == "message" and kobold.has(client):
-            return kobold.obey(client, payload)
+            kobold.obey(client, payload)
+            return None
         return {"ok": False, "error": f"There is no command named {name!r}."}
 
     server.on("connect", connect)
