@@ -14,7 +14,7 @@ from talewright.modeling.backends.fused import int8
 from talewright.modeling.backends.hf_loading import load_model
 from talewright.modeling.backends.hf_models import wrap
 from talewright.modeling.backends.torch_memory import release_memory
-from talewright.modeling.samplers import SamplerSettings
+from talewright.modeling.sampler_settings import SamplerSettings
 from tests.modeling.tiny_llamas import advance, read, tiny, tiny_network, wander, words
 from tests.support import networks
 from tests.support.scripted import ByteTokenizer
