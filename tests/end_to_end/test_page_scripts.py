@@ -69,7 +69,7 @@ def test_write_a_script_break_it_and_mend_it_while_playing(start_server, open_ta
     path = scripts / "counter.lua"
     path.write_text(COUNTER, newline="\r\n")
     tab = open_tab(start_server(model=GPT2))
-    editor, log = tab.control("Script editor"), tab.page.get_by_role("log")
+    editor, log = tab.control("Script editor"), tab.control("Script editor").get_by_role("log")
     source = tab.control("counter.lua source")
     shorten_replies(tab)
     tab.panel("Scripts")

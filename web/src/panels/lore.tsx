@@ -42,7 +42,7 @@ export function LorePanel() {
       {panels.value.map(
         (panel) => panel.lore.length > 0 && <ScriptLore key={panel.id} {...panel} />,
       )}
-      <FoldedGroup id="lore" label="How entries are found" />
+      <FoldedGroup id="world_info" label="How entries are found" />
     </>
   );
 }
