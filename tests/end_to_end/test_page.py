@@ -95,6 +95,7 @@ def test_the_panels_and_the_messages(start_server, open_tab, tmp_path):
     tab.control("Context length").fill("1,024")
     other.panel("Settings")
     expect(other.control("Context length")).to_have_value("1024")
+    tab.unfold("Stopping")
     tab.control("Stop sequences").fill("Well, so\n\\n\\n#")
     tab.control("Context length").fill("256")
     tab.control("Output length").fill("256")
