@@ -20,6 +20,7 @@ from tests.support.mock_completions import MockServer
 from tests.support.remote import connect
 from tests.support.scripted import END, ByteTokenizer
 
+BYTES = ByteTokenizer()
 SUMS = """\ufeff# Sums, with CRLF\r
 root ::= sum "\\n"   # a comment\r
 sum  ::= term (\r
@@ -73,7 +74,7 @@ WORDS = ["".join(letters) for count in range(5) for letters in product("ab", rep
 def test_a_grammar_takes_the_same_texts_as_the_regex_that_it_spells(first, second, recurs):
     source = f"root ::= one two {'never?' * recurs}\none ::= {first}\ntwo ::= {second}{RECURSION}"
     pattern = re.compile(re.sub('[" ]', "", first + second))
-    grammar = compiled(source, ByteTokenizer(), "gbnf")
+    grammar = compiled(source, BYTES, "gbnf")
     assert list(filter(grammar.accepts, WORDS)) == list(filter(pattern.fullmatch, WORDS))
 
 
@@ -96,7 +97,7 @@ def test_a_regex_covers_the_whole_reply(pattern, fitting, unfitting):
 def test_choices_are_plain_texts_here_and_in_the_grammar_for_a_server(texts):
     other, *choices = texts
     for kind, source in [("choices", choices), ("gbnf", gbnf.of_choices(choices))]:
-        grammar = compiled(source, ByteTokenizer(), kind)
+        grammar = compiled(source, BYTES, kind)
         assert list(filter(grammar.accepts, [other, *choices])) == choices
 
 
@@ -130,12 +131,12 @@ def references(count):
 
 def test_what_is_merely_large_is_taken():
     words = " | ".join(f'"w{n}"' for n in range(2500))
-    grammar = compiled(f'root ::= word (" " root)?\nword ::= {words}', ByteTokenizer(), "gbnf")
+    grammar = compiled(f'root ::= word (" " root)?\nword ::= {words}', BYTES, "gbnf")
     assert grammar.accepts("w2499 w0")
     schema = {"properties": {f"p{n}": {"type": "null"} for n in range(200)}, **references(30)}
-    assert compiled(schema, ByteTokenizer()).accepts("null")
+    assert compiled(schema, BYTES).accepts("null")
     del schema["$ref"]
-    assert compiled(schema, ByteTokenizer()).accepts('{"p199":null}')
+    assert compiled(schema, BYTES).accepts('{"p199":null}')
 
 
 def chain(count, link):
@@ -200,7 +201,7 @@ def test_the_other_fields_have_errors_of_their_own(fields):
 @pytest.mark.parametrize(("kind", "source"), [("gbnf", "root ::= root"), ("regex", r"[^\s\S]")])
 def test_a_constraint_that_nothing_fits_is_refused(kind, source):
     with pytest.raises(GrammarError, match="cannot be used: no value fits it"):
-        compiled(source, ByteTokenizer(), kind)
+        compiled(source, BYTES, kind)
 
 
 def test_a_constraint_comes_back_from_storage():

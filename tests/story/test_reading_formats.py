@@ -1,11 +1,11 @@
 """The forms in which a story leaves to be read: text, Markdown, a web page and EPUB."""
 
-import shutil
 import subprocess
 import sys
 from base64 import b64encode
 from html.parser import HTMLParser
 from io import BytesIO
+from pathlib import Path
 from xml.etree import ElementTree
 from zipfile import ZIP_STORED, ZipFile
 
@@ -19,6 +19,7 @@ from talewright.story.formats.epub import MAX_SECTION_CHARS
 from talewright.story.formats.writers import WRITERS
 from talewright.story.settings import StorySettings
 
+EPUBCHECK = Path("/usr/share/java/epubcheck.jar")
 FORMS = ["markdown", "html", "epub"]
 MARKUP = "<script>alert(1)</script> &amp; ]]> <!-- *a* _b_ `c` [d](e) \\ ~~f~~ </title> #"
 LANGUAGES = "龍は眠る 🦊 مرحبا שלום Привет e\u0301 👩\u200d🚀"
@@ -167,12 +168,12 @@ def test_a_book_lists_its_chapters_and_splits_a_long_one():
     assert seen("epub", document)[2:-2] == [f"p {line}" for line in lines]
 
 
-@pytest.mark.skipif(not shutil.which("epubcheck"), reason="needs EPUBCheck")
+@pytest.mark.skipif(not EPUBCHECK.exists(), reason="needs Debian's epubcheck")
 def test_epubcheck_finds_no_fault(tmp_path):
     text = f"{MARKUP}\n# {MARKUP}\n{LANGUAGES}\0\x1b\n---\n> Row\n# \n# End"
     path = tmp_path / "book.epub"
     path.write_bytes(written("epub", story(text, title=MARKUP + "\0", mode="adventure")))
-    subprocess.run(["epubcheck", "--failonwarnings", path], check=True)
+    subprocess.run(["java", "-jar", EPUBCHECK, "--failonwarnings", path], check=True)
 
 
 def test_the_writers_are_light_to_import():
