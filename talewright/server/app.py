@@ -19,6 +19,7 @@ from talewright.server.openai_api import openai_api
 from talewright.server.openapi import KOBOLD_ALIAS, KOBOLD_PREFIX
 from talewright.server.plain_page import POLICY
 from talewright.server.reference import reference_routes
+from talewright.server.socket_nesting import TOO_DEEP, BoundedPacket, refuse_too_deep
 from talewright.server.sockets import connect_sockets
 from talewright.session.session import Session
 
@@ -41,9 +42,9 @@ def flask_app(session: Session, *, needs_token: bool) -> Flask:
     reference = reference_routes()
     kobold = kobold_api(session, generate_api(session), reference)
     app.register_blueprint(reference)
-    app.register_blueprint(files_api(session), url_prefix="/api/talewright")
     app.register_blueprint(openai_api(session), url_prefix=OPENAI_PREFIX)
     app.register_blueprint(koboldcpp_api(session), url_prefix="/api/extra")
+    app.register_blueprint(files_api(session), url_prefix="/api/talewright")
     app.register_blueprint(kobold, url_prefix=KOBOLD_PREFIX)
     app.register_blueprint(kobold, url_prefix=KOBOLD_ALIAS, name="alias")
 
@@ -55,7 +56,9 @@ def flask_app(session: Session, *, needs_token: bool) -> Flask:
         always_connect=True,
         # This leaves origins to the guard.
         cors_allowed_origins=[],
+        serializer=BoundedPacket,
     )
+    socketio.on_event(TOO_DEEP, refuse_too_deep)
     connect_sockets(socketio, session)
     return app
 

@@ -159,14 +159,13 @@ def _responses(route: _Route, schemas: _Schemas) -> Json:
         data = {"type": "string", "anyOf": [*forms, {"const": "[DONE]"}] if is_openai else forms}
         # By convention the schema of a stream is that of each event.
         content[EVENTS] = {"schema": {"type": "object", "properties": {"data": data}}}
-    refusals: dict[int | str, Any] = {**operation.errors, "default": OpenAIFailure}
-    if not is_openai:
-        refusals["default"] = Refusal
-        if operation.body or operation.query or _ARGUMENT.search(route.rule):
-            refusals = {422: WrongFields, **refusals}
+    refusals = {str(status): shape for status, shape in operation.errors.items()}
+    refusals["default"] = OpenAIFailure if is_openai else Refusal
+    if not is_openai and (operation.body or operation.query or _ARGUMENT.search(route.rule)):
+        refusals = {"422": WrongFields, **refusals}
     responses = {"200": {"description": "Done.", "content": content}}
     for status, shape in refusals.items():
-        responses[str(status)] = {"description": "Refused.", "content": _as_json(schemas.of(shape))}
+        responses[status] = {"description": "Refused.", "content": _as_json(schemas.of(shape))}
     return responses
 
 

@@ -1,4 +1,7 @@
+from contextlib import closing
+
 import pytest
+import websocket
 
 from talewright.server.app import MAX_BODY_BYTES
 
@@ -24,6 +27,20 @@ def test_the_nesting_of_a_body(api):
     for levels in (202, 1_000_000):
         status, reply = send(levels)
         assert (status, "200 levels" in reply["detail"]["msg"]) == (400, True)
+
+
+def test_the_nesting_of_a_socket_command(url):
+    address = url.replace("http", "ws") + "/socket.io/?EIO=4&transport=websocket"
+    with closing(websocket.create_connection(address, timeout=60)) as socket:
+        socket.recv()
+        socket.send("40")
+
+        def send(levels):
+            socket.send(f'421["draft",{{"text":"a","other":{"[" * levels}{"]" * levels}}}]')
+            return next(one for one in iter(socket.recv, "") if one.startswith("431"))
+
+        assert "nested too deeply" in send(100_000)
+        assert '"ok":true' in send(900)
 
 
 def test_a_number_too_long_to_read(api):

@@ -3,6 +3,8 @@
 import os
 import re
 
+import numpy as np
+import pytest
 import requests
 import schemathesis
 from hypothesis import HealthCheck, Phase, given, settings
@@ -45,6 +47,7 @@ def test_the_page_shows_every_route_and_needs_nothing_else(url):
 def test_no_request_gets_a_500_or_a_reply_outside_the_schema(open_session, serve, subtests):
     # The window keeps a request for millions of tokens short.
     writer = open_session(max_window=256)
+    writer.model.embed = lambda _: np.ones(2, np.float32)
     writer.set(max_length=4)
     schema = schemathesis.openapi.from_url(f"{serve(writer)}/openapi.json")
     # Made-up names would be looked up on the network. test_kobold_model.py covers that route.
@@ -52,6 +55,23 @@ def test_no_request_gets_a_500_or_a_reply_outside_the_schema(open_session, serve
     for found in schema.get_all_operations():
         with subtests.test(found.ok().label):
             try_out(found.ok(), writer)
+
+
+@pytest.mark.parametrize("is_streamed", [False, True])
+def test_replies_with_every_part_keep_to_the_schema(url, is_streamed):
+    """Made-up requests are seldom right in all of their many fields."""
+    schema = schemathesis.openapi.from_url(f"{url}/openapi.json")
+    openai = {"n": 2, "stream": is_streamed, "stream_options": {"include_usage": True}}
+    chat = {"messages": [{"role": "user", "content": "Go"}], "logprobs": True, "top_logprobs": 2}
+    kobold = "/api/extra/generate/stream" if is_streamed else "/api/v1/generate"
+    for path, body in {
+        "/v1/completions": {"prompt": "Go", "logprobs": 2, **openai},
+        "/v1/chat/completions": chat | openai,
+        kobold: {"prompt": "Go", "logprobs": True},
+        "/api/extra/last_logprobs": {},
+    }.items():
+        case = schema[path]["POST"].Case(body=body, media_type="application/json")
+        assert case.call_and_validate(checks=CHECKS).status_code == 200
 
 
 def try_out(operation, writer):

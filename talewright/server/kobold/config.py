@@ -1,29 +1,33 @@
 """Every setting, one to a route."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
 
 from flask import Blueprint
-from pydantic import Field, field_validator
+from pydantic import AfterValidator, Field
 
 from talewright.server.kobold.common import Value, about_value, value_of
 from talewright.server.operation import Particular, operation
 from talewright.session.session import Session
 from talewright.settings import Settings
-from talewright.validation import Validated
+from talewright.validation import Phrase, Validated
 
 SETTING = f"/<any({', '.join(Settings.model_fields)}):name>"
 
 
-class SoftPrompt(Validated):
-    value: str = Field(description="Only an empty name is taken.")
+def _only_none(name: str) -> str:
+    if name.strip():
+        raise ValueError("Talewright has no soft prompts, so this can only be empty")
+    return name
 
-    @field_validator("value")
-    @classmethod
-    def _only_none(cls, name: str) -> str:
-        if name.strip():
-            raise ValueError("Talewright has no soft prompts, so this can only be empty")
-        return name
+
+NoSoftPrompt = Annotated[
+    Phrase, AfterValidator(_only_none), Field(description="Refused unless it is empty.")
+]
+
+
+class SoftPrompt(Validated):
+    value: NoSoftPrompt
 
 
 @dataclass(frozen=True)

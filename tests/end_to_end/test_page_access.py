@@ -1,0 +1,33 @@
+"""The token and other sites, as a real browser treats them."""
+
+import sys
+
+from playwright.sync_api import expect
+
+from talewright.server.access import stored_token
+from tests.support.processes import ROOT
+
+SCRIPTED = {
+    "command": [sys.executable, "-m", "tests.support.scripted_server"],
+    "env": {"PYTHONPATH": str(ROOT)},
+}
+APPEND = """([url, headers]) =>
+    fetch(`${url}/api/v1/story/end`, { method: "POST", headers, body: '{"prompt": "Fog."}' })
+        .then((reply) => reply.status)"""
+
+
+def test_a_page_from_a_file_needs_the_token_and_so_does_ours(browser, start_server, tmp_path):
+    url = start_server("--require-token", "--allow-origin", "null", **SCRIPTED).url
+    token = stored_token(tmp_path / "data")
+    (tmp_path / "lite.html").write_text("<p>A front end")
+    with browser.new_context() as context:
+        page = context.new_page()
+        page.goto((tmp_path / "lite.html").as_uri())
+        assert page.evaluate(APPEND, [url, {}]) == 401
+        assert page.evaluate(APPEND, [url, {"Authorization": f"Bearer {token}"}]) == 200
+
+        page.goto(url)
+        page.get_by_label("Access token").fill(token)
+        page.keyboard.press("Enter")
+        expect(page.get_by_text("Fog.").first).to_be_visible()
+        assert (page.url, page.evaluate("document.cookie")) == (f"{url}/", "")
