@@ -120,7 +120,10 @@ def prepared(job: Job) -> Iterator[Callable[[], object]]:
         desk = Desk(database, RLock(), lambda _: None, {})
         run = job(Transfer(desk, desk.change))
         gc.collect()
+        # Or a full collection, which only the larger file causes, would walk every loaded module.
+        gc.freeze()
         yield run
+        gc.unfreeze()
 
 
 def seconds(job: Job) -> float:
@@ -146,7 +149,8 @@ def measure_growth(count: int, repetitions: int) -> None:
     for name in small:
         pair = small[name], large[name]
         runs = [list(map(seconds, pair)) for _ in range(repetitions)]
-        quick, slow = map(statistics.median, zip(*runs, strict=True))
+        # Other work on the machine only ever adds time.
+        quick, slow = map(min, zip(*runs, strict=True))
         least, most = map(megabytes, pair)
         say(f"{name}, {count:,} and {GROWTH * count:,}")
         say(f"  {quick:.3f} s and {slow:.3f} s; {least:.1f} MB and {most:.1f} MB")

@@ -52,7 +52,7 @@ def _action(fields: Fields) -> Action:
     original = fields.text("Original Text")
     if original and original != text and all(option.text != original for option in options):
         options.insert(0, Option(original, was_edited=True))
-    is_typed = fields.text("Origin") == "user"
+    is_typed = fields.text("Origin").strip().lower() == "user"
     time = fields.number("Time")
     return Action(text, "writer" if is_typed else "model", options, float(time) if time else None)
 
