@@ -162,9 +162,8 @@ def koboldcpp_api(session: Session) -> Blueprint:
     @operation()
     def abort(body: Keyed = _NO_KEY) -> Aborted:
         """Stop the request with this key, or with no key the only one. Never the page's turn."""
-        orders = requests.abort(body.genkey or "")
-        had_begun = any(not order.job.cancelled() for order in orders)
-        return Aborted("true" if orders else "false", "true" if had_begun else "false")
+        is_taken, had_begun = requests.abort(body.genkey or "")
+        return Aborted("true" if is_taken else "false", "true" if had_begun else "false")
 
     @api.post("/tokencount")
     @api.post("/tokenize")
@@ -194,7 +193,8 @@ def koboldcpp_api(session: Session) -> Blueprint:
 
 def _events(order: Order, warnings: list[str]) -> Events:
     for piece in order.pieces():
-        if piece.text:
+        # A script may have asked for more candidates.
+        if piece.text and piece.sequence == 0:
             yield event(StreamEvent(piece.text), "message")
     answer = order.answer()
     reason = stop_or_length(answer.sequences[0].finish_reason)

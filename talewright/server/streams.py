@@ -36,8 +36,9 @@ def watch_client() -> IsGone | None:
 
 
 def event(data: object, name: str | None = None) -> str:
+    """In ASCII, since some clients would end the line at U+2028 and its kind."""
     heading = f"event: {name}\n" if name else ""
-    return f"{heading}data: {to_json(data).decode()}\n\n"
+    return f"{heading}data: {to_json(data, ensure_ascii=True).decode()}\n\n"
 
 
 def event_stream(events: Events, report: Callable[[TalewrightError], str]) -> Response:

@@ -20,6 +20,7 @@ from talewright.session.request import GenerationRequest
 from talewright.session.table import Table
 
 ANSWERS_REMEMBERED = 16
+EARLY_ABORTS_REMEMBERED = 16
 # How soon a waiting client that hangs up gives up its place. The engine looks for itself.
 _LOOK_SECONDS = 0.1
 
@@ -102,7 +103,12 @@ class Progress(NamedTuple):
     key: str
     text: str = ""
     answer: Answer | None = None
-    """None while it is under way, and if it failed."""
+    """None while it is under way, and if it failed or never began."""
+
+
+class AbortOutcome(NamedTuple):
+    is_taken: bool
+    had_begun: bool
 
 
 class Activity(NamedTuple):
@@ -128,18 +134,23 @@ class RequestQueue:
         self._models = models
         self._orders: list[Order] = []
         self._ended: deque[Progress] = deque(maxlen=ANSWERS_REMEMBERED)
+        self._early_aborts: deque[str] = deque(maxlen=EARLY_ABORTS_REMEMBERED)
+        self._last: Answer | None = None
         self._answered = 0
         self._started = self._last_ended = time.monotonic()
 
     def add(self, request: GenerationRequest, is_gone: IsGone | None = None) -> Order:
         with self._lock:
             self._models.require_settled()
+            if request.genkey in self._early_aborts:
+                self._early_aborts.remove(request.genkey)
+                is_gone = _has_given_up
             order = Order(request, self._table, self._engine, is_gone)
             self._orders.append(order)
             order.job.add_done_callback(partial(self._end, order))
         return order
 
-    def abort(self, key: str) -> list[Order]:
+    def abort(self, key: str) -> AbortOutcome:
         """Those with this key. No key means the only request: of several, it could be any."""
         with self._lock:
             if key:
@@ -148,7 +159,13 @@ class RequestQueue:
                 meant = self._orders[:] if len(self._orders) == 1 else []
             for order in meant:
                 order.abort()
-            return meant
+            if meant:
+                return AbortOutcome(True, any(not order.job.cancelled() for order in meant))
+            # It may have overtaken its request. A late one must not hit the next with that key.
+            is_early = bool(key and self._waiting) and all(one.key != key for one in self._ended)
+            if is_early and key not in self._early_aborts:
+                self._early_aborts.append(key)
+            return AbortOutcome(is_early, had_begun=False)
 
     def progress(self, key: str) -> Progress:
         """Of the latest request with this key. Without one, only while there can be no doubt."""
@@ -162,9 +179,9 @@ class RequestQueue:
         with self._lock:
             now, is_idle = time.monotonic(), not self._engine.is_writing
             return Activity(
-                waiting=sum(not order.job.running() for order in self._orders),
+                waiting=self._waiting,
                 answered=self._answered,
-                last=self._ended[-1].answer if self._ended else None,
+                last=self._last,
                 is_idle=is_idle,
                 up_seconds=now - self._started,
                 idle_seconds=now - self._last_ended if is_idle else 0,
@@ -197,13 +214,21 @@ class RequestQueue:
         self._models.require_settled()
         return embed(inputs, dimensions, self._table.desk.work.settings, run)
 
+    @property
+    def _waiting(self) -> int:
+        return sum(not order.job.running() for order in self._orders)
+
     def _end(self, order: Order, job: Future[Answer]) -> None:
         """The books are done first, since its client may ask about it at once."""
         with self._lock:
             self._orders.remove(order)
+            answered = None if job.cancelled() or job.exception() else job.result()
+            self._ended.append(Progress(order.key, order.text, answered))
             if not job.cancelled():
-                answered = None if job.exception() else job.result()
-                self._ended.append(Progress(order.key, order.text, answered))
+                self._last, self._last_ended = answered, time.monotonic()
                 self._answered += answered is not None
-                self._last_ended = time.monotonic()
         order.end()
+
+
+def _has_given_up() -> bool:
+    return True

@@ -122,6 +122,21 @@ def test_a_stream_waits_for_a_script_that_may_rewrite_it(open_session, serve):
     assert tokens_of(lite_events(url, **body)) == ["~", "~", "~"]
 
 
+def test_a_stream_has_one_candidate_whatever_a_script_asks_for(open_session, serve):
+    url = serve(open_session(lua=["return { inmod = function() kobold.settings.numseqs = 2 end }"]))
+    events = lite_events(url, prompt="Go", max_length=2, use_userscripts=True)
+    assert tokens_of(events) == ["~", "~"]
+
+
+@pytest.mark.parametrize("path", ["/api/extra/generate/stream", "/v1/completions"])
+def test_no_character_of_a_reply_can_pass_for_the_end_of_a_line(url, writer, path):
+    writer.model.will_write(["a\u2028b\x85c", END])
+    stream = requests.post(url + path, json={"prompt": "Go", "stream": True})
+    assert stream.text.splitlines() == stream.text.split("\n")[:-1]
+    first = json.loads(data_of(stream)[0])
+    assert (first.get("token") or first["choices"][0]["text"]) == "a\u2028b\x85c"
+
+
 def test_a_failure_has_a_status_before_the_first_text_and_an_event_after_it(url, writer):
     fail_at(writer.model, 1, OutOfMemoryError("Full."))
     early = requests.post(f"{url}/api/extra/generate/stream", json={"prompt": "Go"})
@@ -151,7 +166,7 @@ def test_check_and_abort_by_key(url, writer):
             "",
         ]
         assert get(url, "/api/extra/generate/check?genkey=a") == {"results": [{"text": "~~"}]}
-        assert abort() == abort(genkey="c") == ("false", "false")
+        assert abort() == ("false", "false")
         assert abort(genkey="b") == ("true", "false")
         assert queued.result()["results"][0]["text"] == ""
         assert abort(genkey="a") == ("true", "true")
@@ -159,6 +174,31 @@ def test_check_and_abort_by_key(url, writer):
     [result] = running.result()["results"]
     assert (result["text"], result["stopped_by"], check(genkey="a")) == ("~~~", "abort", "~~~")
     assert writer.model.contexts == ["A", "A~", "A~~"]
+
+
+def test_an_abort_that_overtakes_its_request_is_remembered_once(url, writer):
+    def text(key):
+        reply = post(url, "/api/v1/generate", prompt=key, genkey=key, max_length=1)
+        return reply["results"][0]["text"]
+
+    def abort(key):
+        return tuple(post(url, "/api/extra/abort", genkey=key).values())
+
+    text("late")
+    reached, go_on = hold(writer.model, 1)
+    with ThreadPoolExecutor() as pool:
+        pool.submit(text, "a")
+        reached()
+        assert abort("alone") == ("false", "false")
+        for waiting, key in enumerate("bc", 1):
+            pool.submit(text, key)
+            wait_for_queue(url, waiting)
+        assert abort("early") == abort("early") == abort("c") == ("true", "false")
+        assert abort("late") == abort("c") == ("false", "false")
+        go_on()
+    assert text("early") == ""
+    assert writer.model.contexts == ["late", "a", "b"]
+    assert [text(key) for key in ("early", "late", "alone", "c")] == ["~"] * 4
 
 
 def test_an_abort_with_no_body_stops_the_only_request(url, writer):
