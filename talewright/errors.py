@@ -33,6 +33,10 @@ class ModelError(TalewrightError):
     """The model could not be fetched, loaded or run."""
 
 
+class NoTokenError(ModelError):
+    """Scripts, bans and a constraint have between them ruled out every token."""
+
+
 class OutOfMemoryError(ModelError):
     """The model, or the text it was given, does not fit this machine."""
 

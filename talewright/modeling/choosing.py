@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from talewright.errors import ModelError
+from talewright.errors import NoTokenError
 from talewright.modeling.cache import ContextCache
 from talewright.modeling.drawing import Drawer
 from talewright.modeling.gen_state import FinishReason, GenState, SequenceState
@@ -27,7 +27,7 @@ class DeviceLogits(NamedTuple):
 LogitsHook = Callable[[GenState, Logits | DeviceLogits], None]
 
 
-class DeadEndError(ModelError):
+class DeadEndError(NoTokenError):
     """Rewinds have ruled out the last tokens that were allowed."""
 
 
@@ -101,5 +101,5 @@ class Chooser(TokenSource):
         row[list(rejected)] = -np.inf
         try:
             return self._drawer.draw(row, sequence)
-        except ModelError as error:
+        except NoTokenError as error:
             raise DeadEndError(str(error)) from error

@@ -12,7 +12,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from talewright.errors import ModelError
+from talewright.errors import ModelError, NoTokenError
 from talewright.modeling.sampler_settings import Sampler, SamplerSettings
 
 Floats = NDArray[np.float32]
@@ -35,7 +35,7 @@ _NO_NUMBERS = (
 
 def no_token_error(row: Floats) -> ModelError:
     """For a row with nothing to draw. A model that fails gives NaN for all but what is banned."""
-    return ModelError(_NO_NUMBERS if np.isnan(row).mean() > 0.5 else _NO_TOKEN)
+    return ModelError(_NO_NUMBERS) if np.isnan(row).mean() > 0.5 else NoTokenError(_NO_TOKEN)
 
 
 @cache

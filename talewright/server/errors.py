@@ -43,6 +43,7 @@ _REPLIES: dict[type[errors.TalewrightError], tuple[int, str]] = {
     errors.TokenOverflowError: (400, "token_overflow"),
     errors.FormatError: (400, "bad_file"),
     GrammarError: (400, "bad_constraint"),
+    errors.NoTokenError: (400, "bad_constraint"),
     errors.NotFoundError: (404, "key_error"),
     errors.ConflictError: (409, "conflict"),
     errors.UnavailableError: (503, "service_unavailable"),
@@ -54,6 +55,7 @@ _OPENAI_REPLIES: dict[type[errors.TalewrightError], tuple[int, str | None]] = {
     errors.TalewrightError: (500, None),
     errors.TokenOverflowError: (400, "context_length_exceeded"),
     GrammarError: (400, "bad_constraint"),
+    errors.NoTokenError: (400, "bad_constraint"),
     errors.NotFoundError: (404, "model_not_found"),
     # OpenAI's clients would send it again after a 409.
     errors.ConflictError: (400, None),

@@ -1,17 +1,16 @@
 """KoboldAI's `/generate`, with the fields that KoboldCpp adds to it."""
 
 from dataclasses import dataclass
-from typing import Annotated, Literal
+from typing import Literal
 
 from flask import Blueprint
 from pydantic import Field
 
 from talewright.modeling.gen_state import FinishReason
-from talewright.modeling.logprobs import MAX_ALTERNATIVES
 from talewright.server.kobold.config import NoSoftPrompt
 from talewright.server.logprob_shapes import KoboldLogprobs
 from talewright.server.operation import operation
-from talewright.server.request_fields import GenerationBody, with_settings
+from talewright.server.request_fields import Alternatives, GenerationBody, with_settings
 from talewright.server.streams import watch_client
 from talewright.session.answer import Answer
 from talewright.session.request import GenerationRequest, StoryUse
@@ -20,14 +19,26 @@ from talewright.validation import Text
 
 USUAL_ALTERNATIVES = 5
 
+_KOBOLDAI_FIELDS = frozenset(
+    (
+        *("prompt", "max_length", "max_context_length", "n", "stop_sequence"),
+        *("temperature", "top_p", "top_k", "top_a", "tfs", "typical", "sampler_order"),
+        *("rep_pen", "rep_pen_range", "rep_pen_slope", "use_default_badwordsids"),
+        *("sampler_seed", "sampler_full_determinism", *StoryUse.model_fields),
+        *("frmtadsnsp", "frmttriminc", "frmtrmblln", "frmtrmspch", "singleline"),
+    )
+)
+
 
 @with_settings()
 class GenerateBody(GenerationBody, StoryUse):
     """A setting that is left out is the server's, but no stop, bias, ban or constraint is."""
 
+    never_null = _KOBOLDAI_FIELDS
+
     prompt: Text = Field(description="If it is too long, it keeps its end.")
     memory: Text = Field("", description="Goes before the prompt, and stays when that is cut.")
-    logprobs: bool | Annotated[int, Field(ge=0, le=MAX_ALTERNATIVES)] | None = Field(
+    logprobs: bool | Alternatives | None = Field(
         None, description=f"How many alternatives for each token. `true` is {USUAL_ALTERNATIVES}."
     )
     soft_prompt: NoSoftPrompt = ""

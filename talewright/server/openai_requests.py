@@ -17,10 +17,14 @@ from pydantic import (
 
 from talewright.modeling.chat import Message, role_named
 from talewright.modeling.constraint import Constraint
-from talewright.modeling.logprobs import MAX_ALTERNATIVES
 from talewright.modeling.sampler_settings import OFF_AT
 from talewright.server.generate_api import alternatives
-from talewright.server.request_fields import GenerationBody, as_constraint, with_settings
+from talewright.server.request_fields import (
+    Alternatives,
+    GenerationBody,
+    as_constraint,
+    with_settings,
+)
 from talewright.session.request import GenerationRequest, Tokens
 from talewright.settings import RANDOM_SEED
 from talewright.validation import MAX_TEXT_CHARS, Phrase, Text, Validated
@@ -32,8 +36,6 @@ MAX_PARTS = 1_000
 
 _OWN_NAMES = ("max_completion_tokens", "max_tokens", "stop", "seed")
 _NO_TOOLS = "Talewright cannot call tools. Use `response_format` to get JSON of a given form"
-
-Alternatives = Annotated[int, Field(ge=0, le=MAX_ALTERNATIVES)]
 
 
 def _one_or_several(most: int, rule: str) -> WrapValidator:
@@ -105,19 +107,6 @@ class OpenAIBody(GenerationBody):
     stream: bool = False
     stream_options: StreamOptions = StreamOptions()
     response_format: ResponseFormat | None = None
-
-    @model_validator(mode="before")
-    @classmethod
-    def _in_our_terms(cls, sent: object) -> object:
-        """Null means the default, one stop string needs no array, and a seed may be negative."""
-        if not isinstance(sent, dict):
-            return sent
-        fields = {name: value for name, value in sent.items() if value is not None}
-        if isinstance(fields.get("stop"), str):
-            fields["stop"] = [fields["stop"]]
-        if isinstance(seed := fields.get("seed"), int) and seed < RANDOM_SEED:
-            fields["seed"] = seed % 2**64
-        return fields
 
     def _defaults(self) -> dict[str, object]:
         return {**OFF_AT, "n": 1, "sampler_seed": RANDOM_SEED}

@@ -1,12 +1,13 @@
 """The fields that every front end's request may have, under all the names that they go by."""
 
 from collections.abc import Callable
-from typing import Annotated, Any, Self, TypeVar
+from typing import Annotated, Any, ClassVar, Self, TypeVar, get_origin
 
 from pydantic import (
     AliasChoices,
     BeforeValidator,
     ConfigDict,
+    FailFast,
     Field,
     create_model,
     field_validator,
@@ -15,11 +16,13 @@ from pydantic import (
 from pydantic_core import from_json
 
 from talewright.modeling.constraint import Constraint, Kind
+from talewright.modeling.logprobs import MAX_ALTERNATIVES
 from talewright.session.request import REQUEST_SETTINGS, GenerationRequest
-from talewright.settings import Settings
+from talewright.settings import RANDOM_SEED, Settings
 from talewright.validation import Phrase, Text, Validated
 
 Body = TypeVar("Body", bound="GenerationBody")
+Alternatives = Annotated[int, Field(ge=0, le=MAX_ALTERNATIVES)]
 
 _OTHER_NAMES = {
     "max_length": (
@@ -32,6 +35,7 @@ _OTHER_NAMES = {
     "max_context_length": ("truncation_length", "num_ctx"),
     "stop_sequence": ("stop", "stopping_strings"),
     "sampler_seed": ("seed",),
+    "rep_pen": ("repetition_penalty", "repeat_penalty"),
     "rep_pen_range": ("repetition_penalty_range", "repeat_last_n"),
     "typical": ("typical_p",),
     "tfs": ("tfs_z",),
@@ -40,7 +44,7 @@ _OTHER_NAMES = {
     "banned_phrases": ("banned_tokens", "banned_strings"),
     "banned_token_ids": ("custom_token_bans",),
 }
-_PENALTIES = ("rep_pen", "repetition_penalty", "repeat_penalty")
+_PENALTIES = ("rep_pen", *_OTHER_NAMES["rep_pen"])
 
 # What front ends send and Talewright lacks, with the value at which each is off.
 _LACKING: dict[str, object] = {
@@ -93,6 +97,8 @@ class GenerationBody(Validated):
     """`with_settings` gives a subclass the rest of its fields."""
 
     model_config = ConfigDict(extra="allow")
+    never_null: ClassVar[frozenset[str]] = frozenset()
+    """Under any other name, null is as good as nothing."""
 
     genkey: Phrase = Field("", description="Any name, by which to check or abort this request.")
     grammar: Annotated[Constraint | None, as_constraint("gbnf", Text, off=("",))] = Field(
@@ -104,6 +110,23 @@ class GenerationBody(Validated):
         Constraint | None, as_constraint("json_schema", dict[str, Any] | Text, off=("", {}))
     ] = Field(None, description="A JSON Schema that the reply keeps to.")
     images: list[Any] = Field([], description="Refused unless it is empty.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _in_our_terms(cls, sent: object) -> object:
+        if not isinstance(sent, dict):
+            return sent
+        fields = {
+            name: one for name, one in sent.items() if one is not None or name in cls.never_null
+        }
+        if isinstance(fields.get("stop"), str):
+            fields["stop"] = [fields["stop"]]
+        if isinstance(seed := fields.get("seed"), int) and seed < RANDOM_SEED:
+            fields["seed"] = seed % 2**64
+        penalties = {
+            one: fields[one] for one in _PENALTIES if type(fields.get(one)) in (int, float)
+        }
+        return fields | dict.fromkeys(penalties, max(penalties.values(), default=None))
 
     @field_validator("images")
     @classmethod
@@ -130,10 +153,8 @@ class GenerationBody(Validated):
 
     def _request(self, **fields: object) -> GenerationRequest:
         """`fields` come on top of the settings that were sent."""
-        sent = {name: value for name, value in vars(self).items() if name in self.model_fields_set}
-        settings = {name: sent[name] for name in REQUEST_SETTINGS if name in sent}
-        if penalties := [sent[name] for name in _PENALTIES if name in sent]:
-            settings["rep_pen"] = max(penalties)
+        sent = self.model_fields_set
+        settings = {name: vars(self)[name] for name in REQUEST_SETTINGS if name in sent}
         settings["constraint"] = next(iter(self._constraints()), None)
         return GenerationRequest.model_validate(
             {**self._defaults(), **settings, "genkey": self.genkey, **fields}
@@ -159,7 +180,6 @@ def with_settings(*own_names: str) -> Callable[[type[Body]], type[Body]]:
             for name in REQUEST_SETTINGS
             if name not in body.model_fields
         }
-        fields |= {name: _field("rep_pen", [name]) for name in _PENALTIES}
         return create_model(body.__name__, __base__=body, __doc__=body.__doc__, **fields)
 
     def rank(name: str) -> int:
@@ -171,6 +191,9 @@ def with_settings(*own_names: str) -> Callable[[type[Body]], type[Body]]:
 def _field(setting: str, names: list[str]) -> tuple[Any, Any]:
     known = Settings.model_fields[setting]
     marks = [*known.metadata]
+    if get_origin(known.annotation) in (list, dict):
+        # A message for each wrong item would come to many times the size of the request.
+        marks.append(FailFast())
     if loose := _LOOSE_FORMS.get(setting):
         marks.append(BeforeValidator(loose[0], json_schema_input_type=loose[1]))
     also = f" Also named {', '.join(f'`{name}`' for name in names[1:])}." if names[1:] else ""

@@ -179,8 +179,16 @@ def test_samplers_under_their_other_names_reach_the_scripts(open_session, serve)
     """
     url = serve(open_session(lua=[script]))
     body = {"rep_pen": 1.25, "repeat_penalty": 1.5, "repeat_last_n": -1, "top_k": -1, "tfs_z": 0.5}
+    body["repetition_penalty"] = 0
     reply = post(url, "/api/v1/generate", prompt="Go", max_tokens=1, use_userscripts=True, **body)
     assert reply["results"][0]["text"] == "1.5 0 0 0.5"
+
+
+def test_fields_of_other_servers_may_be_null_or_in_openais_forms(generate, writer):
+    writer.model.will_write("a|#|b")
+    others = ["max_tokens", "stop", "seed", "memory", "genkey", "images", "logit_bias"]
+    assert generate(**dict.fromkeys(others))[0]["text"] == "a#b~~~~~"
+    assert generate(stop="#", seed=-5)[0]["text"] == "a"
 
 
 def test_what_talewright_lacks_is_reported(url):
@@ -196,6 +204,8 @@ def test_what_talewright_lacks_is_reported(url):
         ("n", 6),
         ("top_k", -2),
         ("temperature", None),
+        ("repeat_penalty", "high"),
+        ("repeat_penalty", 0.5),
         ("stop_sequence", ["a"] * 257),
         ("stop_sequence", ["a" * 1001]),
         ("sampler_order", [1, 1]),
@@ -211,6 +221,22 @@ def test_what_talewright_lacks_is_reported(url):
 def test_a_wrong_field_is_named_and_costs_no_model_call(api, writer, field, value):
     status, reply = api("POST", "/generate", {"prompt": "Go", field: value})
     assert (status, list(reply["detail"]), writer.model.contexts) == (422, [field], [])
+
+
+@pytest.mark.parametrize(
+    ("field", "value"),
+    [("sampler_order", ["a"] * 100), ("logit_bias", dict.fromkeys(map(str, range(100)), "a"))],
+)
+def test_a_refusal_does_not_grow_with_what_is_wrong(api, field, value):
+    status, reply = api("POST", "/generate", {"prompt": "Go", field: value})
+    assert (status, len(reply["detail"][field])) == (422, 1)
+
+
+@pytest.mark.parametrize("path", ["/api/v1/generate", "/v1/completions"])
+def test_bans_that_leave_no_token_are_the_requests_fault(url, path):
+    body = {"prompt": "Go", "grammar": 'root ::= "n"', "banned_token_ids": [ord("n")]}
+    refusal = requests.post(url + path, json=body)
+    assert (refusal.status_code, "bad_constraint" in refusal.text) == (400, True)
 
 
 def test_two_constraints_and_deep_nesting_are_refused(api):
