@@ -109,7 +109,7 @@ class Preferences(SamplerSettings, Bans, FormatSettings, ScriptLimits):
     planner: Literal["stable", "classic"] = setting(
         "stable",
         "Planner",
-        "Stable puts an entry where it fired, so that little is read again; Classic, at the top.",
+        "Stable puts an entry near where it fired, so little is read again; Classic, at the top.",
     )
     read_ahead: bool = setting(
         True, "Read ahead", "The model reads while you type, so that its reply starts sooner."

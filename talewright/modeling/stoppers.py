@@ -135,7 +135,7 @@ class StopSequenceStopper(Stopper):
 
 
 class ChatStopper(Stopper):
-    """Ends where the model starts to take the writer's turn: at `You:`, or at `>`."""
+    """Ends where the model starts to take the writer's turn, as at `You:`."""
 
     def __init__(self, label: str, *, after_space: bool) -> None:
         self._label = label
@@ -150,6 +150,23 @@ class ChatStopper(Stopper):
     def held_chars(self, text: str) -> int:
         before_label = text[: len(text) - _begun_chars(text, self._label)]
         return len(text) - len(before_label.rstrip())
+
+
+class ActionStopper(ChatStopper):
+    """Ends at the player's `>`. A small model often begins with one, and is made to think again."""
+
+    MAX_REWINDS = 8
+
+    def __init__(self) -> None:
+        super().__init__(">", after_space=False)
+
+    def check(self, state: GenState, sequence: SequenceState) -> Verdict:
+        verdict = super().check(state, sequence)
+        is_empty = isinstance(verdict, Halt) and verdict.kept_chars == 0
+        return Rewind(1) if is_empty and len(sequence.rewinds) < self.MAX_REWINDS else verdict
+
+    def at_dead_end(self, sequence: SequenceState) -> Verdict:
+        return None if sequence.text.strip() else Halt(FinishReason.CHAT_TURN, 0)
 
 
 @dataclass(frozen=True)

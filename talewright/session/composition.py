@@ -17,6 +17,7 @@ from talewright.modeling.grammar import Grammar
 from talewright.modeling.remote import RemoteModel
 from talewright.modeling.shifting import common_prefix_length
 from talewright.modeling.stoppers import (
+    ActionStopper,
     ChatStopper,
     CoreStopper,
     IfValid,
@@ -193,7 +194,7 @@ class Composition:
         if settings.mode == "chat":
             yield ChatStopper(f"{settings.chatname}:", after_space=True)
         if settings.mode == "adventure":
-            yield ChatStopper(">", after_space=False)
+            yield ActionStopper()
         if settings.mode == "instruct":
             yield from Chat(self.state.tokenizer, settings.chat_format).stoppers()
         if settings.singleline or settings.gen_mode == "until_newline":

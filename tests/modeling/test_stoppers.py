@@ -1,12 +1,14 @@
 import pytest
 
 from talewright.modeling.stoppers import (
+    ActionStopper,
     ChatStopper,
     SentenceStopper,
     SingleLineStopper,
     StopSequenceStopper,
     WorldInfoStopper,
 )
+from tests.support.ranking import RankingModel, write
 from tests.support.scripted import END, START, joined, run_scripted
 
 
@@ -38,7 +40,7 @@ def endings(state):
         (CHAT, " Hi.|\n|You|:| no", " Hi.", "chat_turn"),
         (CHAT, "You:| no", "", "chat_turn"),
         (CHAT, " Thank|You|:| Your", " ThankYou: Your~~", "length"),
-        (ChatStopper(">", after_space=False), "Dark.|\n\n|> go", "Dark.", "chat_turn"),
+        (ActionStopper(), "Dark.|\n\n|> go", "Dark.", "chat_turn"),
         (SingleLineStopper(), "One|\n|Two", "One", "line"),
         (SingleLineStopper(), "One|\n\n|Two", "One", "line"),
         (SingleLineStopper(), "One|.\nTw|o", "One.", "line"),
@@ -103,3 +105,18 @@ def test_each_candidate_sees_only_the_lore_that_it_fired():
     state, _ = run_scripted(replies, WorldInfoStopper(fired))
     assert [one.lore_seen for one in state.sequences] == [{0}, {0, 1}, set()]
     assert [one.text for one in state.sequences] == ["owl", "abfoxowl", "cd"]
+
+
+@pytest.mark.parametrize(
+    ("choices", "text"),
+    [
+        ({"Go": ">|Dark.", "Dark.": "\n>"}, "Dark."),
+        ({"Go": "> go|\n", "\n": ">|Dark.", "Dark.": ">"}, "\nDark."),
+        ({"Go": ">"}, ""),
+        ({"Go": "\n", "\n": ">|\n"}, ""),
+    ],
+)
+def test_an_adventures_reply_does_not_begin_with_an_action_if_it_can_help_it(choices, text):
+    state, events = write(RankingModel(choices), ActionStopper())
+    assert (state.sequences[0].text, state.sequences[0].finish_reason) == (text, "chat_turn")
+    assert "".join(event.text for event in events) == text
