@@ -64,7 +64,7 @@ def ask(
     cache: ContextCache, state: GenState, question: str, constraint: Constraint | None
 ) -> Iterator[TextEvent]:
     """Compiling the constraint is part of the first step."""
-    state.grammar = constraint and Grammar.compile(constraint, state.tokenizer)
+    state.grammar = Grammar.compile(constraint, state.tokenizer) if constraint else None
     context = Chat(state.tokenizer).encode_question(question)
     yield from generate(state, cache, lambda _: context, [CoreStopper()])
 

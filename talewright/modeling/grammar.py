@@ -1,6 +1,5 @@
 """Constrained output: which tokens keep a reply on its way to a text that fits a constraint."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -52,7 +51,7 @@ class Grammar:
         return cls(constraint, source, start, table)
 
     @classmethod
-    def from_json_schema(cls, schema: Mapping[str, Any], tokenizer: Tokenizer) -> Self:
+    def from_json_schema(cls, schema: Any, tokenizer: Tokenizer) -> Self:
         """For a schema that has not been validated. Compiling it finds the same faults."""
         return cls.compile(Constraint.model_construct(kind="json_schema", source=schema), tokenizer)
 
@@ -71,6 +70,10 @@ class Grammar:
 
 class Cursor:
     """One sequence's place in a grammar."""
+
+    _tokens: list[int]
+    _tail: bytes
+    _continuations: Mask | None
 
     def __init__(self, constraint: Constraint, start: LLMatcher, table: "_TokenTable") -> None:
         self._kind = constraint.kind
@@ -138,9 +141,7 @@ class Cursor:
 
     def _restart(self) -> None:
         self._matcher = self._start.deep_copy()
-        self._tokens: list[int] = []
-        self._tail = b""
-        self._continuations: Mask | None = None
+        self._tokens, self._tail, self._continuations = [], b"", None
 
     def _raise_if_stuck(self) -> None:
         if self._matcher.is_error():
