@@ -14,6 +14,7 @@ from schemathesis.specs.openapi import checks
 from talewright.server.app import flask_app
 from talewright.server.operation import declared_by
 from talewright.story.lore import Entry
+from tests.support.driver import PATIENCE_SECONDS
 
 EXAMPLES = int(os.environ.get("TALEWRIGHT_API_EXAMPLES", 10))
 """For each route. The settings, which are many and share their code, get a fifth."""
@@ -61,7 +62,8 @@ def test_no_request_gets_a_500_or_a_reply_outside_the_schema(open_session, serve
 def test_replies_with_every_part_keep_to_the_schema(url, is_streamed):
     """Made-up requests are seldom right in all of their many fields."""
     schema = schemathesis.openapi.from_url(f"{url}/openapi.json")
-    openai = {"n": 2, "stream": is_streamed, "stream_options": {"include_usage": True}}
+    openai = {"n": 2, "max_tokens": 3, "stream": is_streamed}
+    openai["stream_options"] = {"include_usage": True}
     chat = {"messages": [{"role": "user", "content": "Go"}], "logprobs": True, "top_logprobs": 2}
     kobold = "/api/extra/generate/stream" if is_streamed else "/api/v1/generate"
     for path, body in {
@@ -96,7 +98,7 @@ def try_out(operation, writer):
     def check(case, is_made_up):
         if not is_made_up:
             case.path_parameters = {name: real[name] for name in case.path_parameters}
-        reply = case.call()
+        reply = case.call(timeout=PATIENCE_SECONDS)
         assert reply.status_code != 500, f"{case.as_curl_command()}\n{reply.text}"
         case.validate_response(reply, checks=CHECKS)
 
