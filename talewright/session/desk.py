@@ -150,7 +150,7 @@ class Desk:
 
         if before is None or before.settings is not after.settings:
             known = dict(before.settings) if before else {}
-            if names := {name for name, value in after.settings if known.get(name) != value}:
+            if names := {name for name, value in after.settings if known.get(name, ...) != value}:
                 yield SettingsChanged(after.settings.model_dump(include=names))
 
         if was is None or was.lore is not story.lore:

@@ -23,7 +23,7 @@ from talewright.story.generations import Generation, Origin
 from talewright.story.receipts import keep_receipt
 
 _CUT_OFF = (FinishReason.ABORT, FinishReason.ERROR)
-_NOT_IN_ORIGIN = {"memory", "authors_note", *ScriptLimits.model_fields}
+_NOT_IN_ORIGIN = {"memory", "authors_note", "banned_phrases", *ScriptLimits.model_fields}
 
 
 @dataclass(eq=False)
