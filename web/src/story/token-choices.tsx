@@ -44,9 +44,9 @@ export function TokenChoices() {
         </>
       ) : (
         <p class="help">
-          {settings.value?.logprobs === null
+          {settings.value?.logprobs == null
             ? "Probabilities are switched off in the settings, so new replies will have no colours."
-            : "The deeper the colour, the less likely the token. Put the caret in one to see what else the model had in mind. Replies written before this view was first used have no colours."}
+            : "The deeper the colour, the less likely the token. Put the caret in one to see what else the model had in mind. A reply whose probabilities were not kept has no colours."}
         </p>
       )}
     </section>

@@ -21,7 +21,7 @@ export const showsTokens = remembered("token-view", false, sessionStorage);
 export function toggleTokens(): void {
   showsTokens.value = !showsTokens.value;
   const kept = setting("logprobs");
-  if (showsTokens.value && kept.value === null) kept.set(ALTERNATIVES);
+  if (showsTokens.value && kept.value == null) kept.set(ALTERNATIVES);
 }
 
 /** By the id of the passage. While a newer revision's are fetched, the old ones stay. */
