@@ -160,4 +160,23 @@ def test_a_group_chat_from_chub_with_a_hidden_message():
     ]
     document = read(lines(CHAT + more)).document
     assert (texts(document)[3:], beside(document, 4)) == (["", "\nOta: Hm."], ["\nOta: Ha."])
-    assert (document.branch[3].revisions[0].text, document.settings.botname) == ("Psst.", "")
+    assert (document.branch[3].revisions[0].text, document.settings.botname) == ("\nIda: Psst.", "")
+
+
+def test_a_chat_whose_beginning_is_hidden_keeps_it(bring_in, writer):
+    hidden = [{"name": "Marta", "is_system": True, "mes": text} for text in ("Long ago.", "Then.")]
+    report = bring_in(lines([CHAT[0], *hidden, *CHAT[1:]]))
+    document = writer.session.transfer.document(report.story)
+    assert texts(document) == ["", "", *texts(read(lines(CHAT)).document)]
+    kept = [passage.revisions[0].text for passage in document.branch[:2]]
+    assert kept == ["Marta: Long ago.\n", "Marta: Then.\n"]
+    writer.model.will_write(" No.")
+    writer.submit("Two?")
+    assert "".join(writer.texts).startswith(f"{document.text}\nIda: Two?\nMarta: No.")
+
+
+def test_the_note_of_a_group_keeps_the_macro_that_names_nobody():
+    header = {"chat_metadata": {"note_prompt": "{{char}} lies to {{user}}."}}
+    reading = read(lines([header, *CHAT[1:], {"name": "Ota", "mes": "Hm."}]))
+    assert reading.document.settings.authors_note == "{{char}} lies to Ida."
+    assert reading.unused == ["Macros, which stay in the text as they are: {{char}}."]

@@ -97,6 +97,14 @@ def test_a_whole_folder_comes_in_despite_a_bad_file(run, save, tmp_path, open_se
     assert ([story.title for story in stories], work.story.id) == (["d", "c", "a"], stories[0].id)
 
 
+@pytest.mark.parametrize("other", ["b.json", "b/story.json"])
+def test_a_story_called_story_does_not_hide_the_others(run, save, tmp_path, other):
+    save("story.json", KOBOLD_V1)
+    save(other, KOBOLD_V2)
+    status, out, _ = run("import", tmp_path / "stories")
+    assert (status, "Imported 2 of 2 files" in out) == (0, True)
+
+
 def test_lore_and_a_preset_reach_the_open_story(run, save, open_session):
     run("import", save("a", KOBOLD_V1))
     assert run("import", save("b", TAVERN_LORE), "--into", "open", save("c", PRESET))[0] == 0

@@ -27,7 +27,7 @@ def test_sillytaverns_entries_keep_their_rules():
         keys=["/gr+l/i", "bear, brown"],
         secondary_keys=["cave", "den"],
         secondary_logic="not_any",
-        comment="Bear",
+        title="Bear",
         content="Bears sleep.",
         order=7,
         depth=2,
@@ -127,3 +127,31 @@ def test_an_overlong_key_is_named_and_the_others_stay():
     reading = tavern(key=["owl", "k" * 1001, *map(str, range(2000))])
     assert len(reading.document.entries[0].keys) == 2001
     assert reading.unused == ["Keys that are too long, or too many: owl."]
+
+
+def test_an_edit_in_sillytavern_wins_over_the_copy_from_a_card():
+    stale = {"position": 4, "probability": 10, "scan_depth": 9, "exclude_recursion": True}
+    edited = {"position": 0, "probability": 100, "scanDepth": None, "excludeRecursion": False}
+    reading = tavern(**edited, extensions={**stale, "sticky": 2})
+    assert (reading.document.entries, reading.unused) == (tavern(sticky=2).document.entries, [])
+
+
+@pytest.mark.parametrize(
+    ("fields", "title", "comment"),
+    [
+        ({"comment": "Owls"}, "Owls", ""),
+        ({"name": "Owls", "comment": "Owls"}, "Owls", ""),
+        ({"name": "Owls", "comment": "Check."}, "Owls", "Check."),
+        ({"comment": "Check.\nTwice."}, "", "Check.\nTwice."),
+        ({"comment": "long " * 300}, "", "long " * 300),
+    ],
+    ids=["alone", "repeated", "beside a name", "two lines", "long"],
+)
+def test_sillytaverns_comment_is_the_title_if_it_can_be(fields, title, comment):
+    [entry] = tavern(**fields).document.entries
+    assert (entry.title, entry.comment) == (title, comment)
+
+
+def test_an_ampersand_within_a_name_joins_no_keys():
+    document = read({"lorebookVersion": 5, "entries": [{"keys": ["D&D"], "text": "x"}]}).document
+    assert [fired(document, text) for text in ("They played D&D.", "A dog.")] == [[0], []]

@@ -13,8 +13,9 @@ from talewright.story.formats.reading import Reading
 from talewright.story.settings import StorySettings
 
 STORY_FILE = "story.json"
-"""A folder that has it is one story of KoboldAI's."""
+"""A folder that has it, and no other save, is one story of KoboldAI's."""
 
+_SAVE_SUFFIXES = (".json", ".kaistory")
 _STALE_SUFFIX = ".v2_old.json"
 _CLUTTER = ("thumbs.db", "desktop.ini")
 
@@ -24,7 +25,7 @@ def find_files(paths: Iterable[Path]) -> Iterator[Path]:
     for path in paths:
         unlisted: list[OSError] = []
         for folder, subfolders, names in os.walk(path, onerror=unlisted.append):
-            if STORY_FILE in names:
+            if _is_one_story(folder, subfolders, names):
                 subfolders.clear()
                 yield Path(folder)
             else:
@@ -58,6 +59,13 @@ def read_path(
     for other in beside:
         reading.leave("Other files in the folder", other)
     return reading
+
+
+def _is_one_story(folder: str, subfolders: Iterable[str], names: Iterable[str]) -> bool:
+    """Among many stories, one may be called `story`."""
+    saves = [one for one in filter(_is_wanted, names) if one.lower().endswith(_SAVE_SUFFIXES)]
+    inner = (Path(folder, one, STORY_FILE) for one in filter(_is_wanted, subfolders))
+    return saves == [STORY_FILE] and not any(map(os.path.exists, inner))
 
 
 def _is_pipe_or_device(path: Path) -> bool:

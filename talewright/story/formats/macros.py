@@ -31,7 +31,8 @@ class Macros:
     def _name(self, macro: re.Match[str]) -> str:
         assert self._speakers
         is_user = (macro[1] or macro[2]).lower() == "user"
-        return self._speakers.chatname if is_user else self._speakers.botname
+        # A group chat has no one character.
+        return self._speakers.chatname if is_user else self._speakers.botname or macro[0]
 
     def _value(self, macro: re.Match[str]) -> str:
         name, argument = macro[1].lower(), macro[2]

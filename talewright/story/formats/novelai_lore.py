@@ -59,10 +59,13 @@ def read(book: Fields, reading: Reading, fill: Fill = str) -> None:
 
 
 def _keys(keys: Iterable[str]) -> Iterator[str]:
-    """`a & b` wants both, anywhere. It stays as it was typed, beside a pattern that says so."""
+    """`a & b` wants both, anywhere. It stays as it was typed, beside a pattern that says so.
+
+    `D&D` is a name, which would otherwise fire at every `d`.
+    """
     for key in map(str.strip, keys):
         yield key
-        first, *others = parts = [escaped(part.strip()) for part in key.split("&")]
+        first, *others = parts = [escaped(part.strip()) for part in key.split(" & ")]
         if others and all(parts) and not is_pattern(key):
             yield f"/^{''.join(f'(?=[^]*?{part})' for part in others)}[^]*?{first}/i"
 

@@ -31,19 +31,19 @@ def read(lines: Sequence[Mapping[str, Any]], reading: Reading) -> None:
 
     document, macros = reading.document, Macros(reading, reading.document.settings)
     frames = _frames([one for one in messages if not one.is_hidden], document.settings)
-    head = None
+    head, has_begun = None, False
     for message in messages:
         texts = list(map(macros.names, message.texts))
         if not message.is_hidden:
-            parent, (before, after) = head, next(frames)
+            parent, (before, after), has_begun = head, next(frames), True
             for text in texts:
                 author: Author = "writer" if message.is_users else "model"
                 head = document.add(before + text + after, parent, author)
-        elif head is None:
-            reading.leave("Hidden messages before the first one", texts[-1])
         else:
             # The model does not read a deleted passage, and its text is not lost.
-            head = document.add("", head, "writer", earlier=texts)
+            said = (f"{_label(message, document.settings)} {text}" for text in texts)
+            earlier = [f"\n{line}" if has_begun else f"{line}\n" for line in said]
+            head = document.add("", head, "writer", earlier)
             reading.leave("A hidden message, which is kept as a deleted passage")
     document.end_at(head)
 
@@ -53,17 +53,17 @@ def _frames(messages: Sequence[_Message], settings: StorySettings) -> Iterator[t
 
     As in a chat that is played here, the writer's passage ends with the name of who replies.
     """
-
-    def label(message: _Message) -> str:
-        unnamed = settings.chatname if message.is_users else settings.botname
-        return f"{message.speaker or unnamed}:"
-
     line_break, is_announced = "", False
     for message, following in zip_longest(messages, messages[1:]):
-        before = " " if is_announced else f"{line_break}{label(message)} "
+        before = " " if is_announced else f"{line_break}{_label(message, settings)} "
         is_announced = message.is_users and following is not None and not following.is_users
         line_break = "\n"
-        yield before, f"\n{label(following)}" if is_announced else ""
+        yield before, f"\n{_label(following, settings)}" if is_announced else ""
+
+
+def _label(message: _Message, settings: StorySettings) -> str:
+    unnamed = settings.chatname if message.is_users else settings.botname
+    return f"{message.speaker or unnamed}:"
 
 
 def _message(line: Fields) -> _Message:

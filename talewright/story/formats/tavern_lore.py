@@ -11,7 +11,7 @@ from talewright.story.formats.document import Document
 from talewright.story.formats.fields import Fields, as_number
 from talewright.story.formats.macros import Macros
 from talewright.story.formats.ranges import scan_depth_of_messages
-from talewright.story.formats.reading import Reading
+from talewright.story.formats.reading import Reading, one_line
 from talewright.story.keys import parse_keys
 
 RECURSION = 3
@@ -50,8 +50,7 @@ def read_entries(book: Fields, reading: Reading, macros: Macros) -> None:
             "secondary_keys": secondary,
             "selective": entry.flag("selective", default=not is_card_entry) and bool(secondary),
             "secondary_logic": _LOGICS[entry.whole("selectiveLogic", default=0, most=3)],
-            "title": entry.text("name"),
-            "comment": entry.text("comment"),
+            **_title_and_comment(entry),
             "constant": entry.flag("constant"),
             "enabled": all([entry.flag("enabled", default=True), not entry.flag("disable")]),
             "order": entry.whole("order", "insertion_order"),
@@ -72,13 +71,33 @@ def read_entries(book: Fields, reading: Reading, macros: Macros) -> None:
 
 
 def _with_extensions(entry: Fields) -> Fields:
-    """In a card, SillyTavern keeps its own fields there, and they win."""
+    """In a card, SillyTavern keeps its own fields there, and they win.
+
+    In its world info they are copies from the card or the site, which no later edit reaches.
+    """
     extensions = entry.peek("extensions")
     if not isinstance(extensions, dict) or not extensions:
         return entry
     values = {name: entry.take(name) for name in entry.names if name != "extensions"}
-    given = {name: value for name, value in entry.take("extensions").items() if value is not None}
+    own = set(map(_in_any_spelling, values)) if "key" in entry else set()
+    given = {
+        name: value
+        for name, value in entry.take("extensions").items()
+        if value is not None and _in_any_spelling(name) not in own
+    }
     return entry.relative(values | given, entry.owner)
+
+
+def _in_any_spelling(name: str) -> str:
+    return name.replace("_", "").lower()
+
+
+def _title_and_comment(entry: Fields) -> dict[str, str]:
+    """SillyTavern shows the comment as the title."""
+    title, comment = entry.text("name"), entry.text("comment")
+    if title in ("", comment) and one_line(comment) == comment.strip():
+        return {"title": comment}
+    return {"title": title, "comment": comment}
 
 
 def _keys(entry: Fields, macros: Macros, *names: str) -> list[str]:
