@@ -5,7 +5,8 @@ from typing import Any
 
 from talewright.story.database import Database
 
-RECEIPTS_KEPT = 1_000
+# Each keystroke leaves one, and a tab may sleep through an hour of typing in another.
+RECEIPTS_KEPT = 20_000
 
 
 def find_receipt(database: Database, key: str | None) -> list[Any] | None:

@@ -160,6 +160,15 @@ def test_find_and_replace_reach_all_of_a_long_story(scripted, open_tab):
     assert scripted.writer.texts[0] == "Mara left."
 
 
+def test_the_key_for_the_start_reaches_that_of_a_long_story(scripted, open_tab):
+    scripted.begin("Mara left.", *["\nLater."] * 2500)
+    tab = open_tab(scripted)
+    tab.editor.press("Control+Home")
+    expect(tab.editor).to_contain_text("Mara left.")
+    tab.type("Then ")
+    assert stored(scripted, tab)[0] == "Then Mara left."
+
+
 def test_scrolling_up_brings_earlier_passages_and_keeps_the_place(scripted, open_tab):
     scripted.begin("Day 0.", *(f"\nDay {day}." for day in range(1, 500)))
     tab = open_tab(scripted)

@@ -6,6 +6,7 @@ from playwright.sync_api import expect
 from talewright.errors import StorageError
 from talewright.story.tree import PassageTree
 from tests.end_to_end.conftest import Line
+from tests.support.driver import PATIENCE_SECONDS
 
 STORY = ("The ferry left at dusk.", " Rain fell on the quay.")
 WHOLE = "".join(STORY)
@@ -33,6 +34,10 @@ def other(scripted, open_tab, tab):
 def go_offline(tab, line):
     line.cut(until_released=True)
     expect(tab.page.locator(".storage")).to_have_text("Reconnecting…")
+
+
+def warns_before_closing(tab):
+    return tab.page.evaluate("!dispatchEvent(new Event('beforeunload', {cancelable: true}))")
 
 
 def revisions(scripted, passage):
@@ -191,8 +196,53 @@ def test_words_wait_for_their_own_story(scripted, tab, other, line):
     line.release()
     expect(tab.page.get_by_role("alert")).to_contain_text("until that is open again")
     assert (tab.text, scripted.writer.texts) == ("", [])
+    assert warns_before_closing(tab)
     scripted.writer.session.library.open(first)
     other.expect_text(f"{WHOLE} Mine.")
+    tab.wait_until_stored()
+    assert not warns_before_closing(tab)
+
+
+def test_a_stopped_submission_comes_back_to_a_box_that_was_emptied(scripted, tab):
+    session = scripted.writer.session
+    session.engine.submit("replay", lambda abort: abort.wait(PATIENCE_SECONDS))
+    tab.send("I waited.")
+    expect(tab.input).to_have_value("")
+    tab.press("x", "Backspace")
+    tab.wait_until_stored()
+    assert (session.work.story.draft, session.turns.is_busy) == ("", True)
+    tab.button("Stop").click()
+    expect(tab.input).to_have_value("I waited.")
+    tab.wait_until_stored()
+    assert session.work.story.draft == "I waited."
+
+
+def test_words_typed_into_a_reply_that_is_being_retried_are_offered_back(scripted, tab):
+    scripted.will_write(" Snow| fell.")
+    scripted.hold()
+    tab.caret_after("Rain")
+    tab.press("Alt+r")
+    scripted.allow(1)
+    expect(tab.streaming).to_have_text("Snow")
+    tab.paste(" and hail")
+    expect(tab.page.locator(".storage")).to_have_text("Storing…")
+    scripted.release()
+    expect(tab.control("Conflict")).to_contain_text("Rain and hail fell on the quay.")
+
+
+def test_a_slow_select_all_gives_way_to_typing(scripted, open_tab, line):
+    scripted.begin(*["\nLater."] * 301)
+    tab = open_tab(scripted, line)
+    tab.expect_passages(301)
+    tab.editor.press("Control+End")
+    line.hold()
+    tab.press("Control+a")
+    tab.type(" One")
+    line.release()
+    tab.wait_until_stored()
+    tab.type(" two.")
+    tab.wait_until_stored()
+    assert scripted.writer.texts == [*["\nLater."] * 300, "\nLater. One two."]
 
 
 def test_a_refused_write_says_why_and_can_be_tried_again(scripted, tab, monkeypatch):

@@ -112,6 +112,25 @@ def test_words_typed_where_the_model_is_writing_join_its_reply(scripted, open_ta
     assert scripted.writer.texts == [tab.text] == ["Late. Dusk fell. Rain came. The end."]
 
 
+@pytest.mark.parametrize("mode", ["story", "instruct"])
+def test_words_typed_at_the_end_during_a_retry_follow_the_new_reply(scripted, open_tab, mode):
+    scripted.writer.set(mode=mode)
+    scripted.begin("Dusk fell.", " Rain came.")
+    scripted.will_write(" Snow| came.")
+    scripted.hold()
+    tab = open_tab(scripted)
+    tab.editor.press("Control+End")
+    tab.press("Alt+r")
+    scripted.allow(1)
+    expect(tab.streaming).to_have_text("Snow")
+    tab.type(" Mine.")
+    expect(tab.editor).to_contain_text("Snow Mine.")
+    scripted.release()
+    tab.expect_passages(3)
+    tab.wait_until_stored()
+    assert [text.strip() for text in scripted.writer.texts] == ["Dusk fell.", "Snow came.", "Mine."]
+
+
 def test_the_page_follows_a_reply_unless_someone_reads_above(scripted, open_tab):
     scripted.begin(*(f"Day {day}.\n" for day in range(80)))
     scripted.will_write("|".join(f"Night {night}.\n" for night in range(40)) + "Dawn.")

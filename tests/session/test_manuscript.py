@@ -208,6 +208,15 @@ def test_a_submission_that_comes_again_while_it_waits_or_runs_is_the_same_turn(w
     assert writer.texts[::2] == ["One", " Two"]
 
 
+def test_a_key_outlasts_a_long_spell_of_typing_in_another_tab(writer):
+    writer.session.manuscript.write(append=Addition("Rain."), key="asleep")
+    with writer.session.desk.change() as work:
+        for keystroke in range(10_000):
+            receipts.keep_receipt(work.database, str(keystroke), [])
+    writer.session.manuscript.write(append=Addition("Rain."), key="asleep")
+    assert writer.texts == ["Rain."]
+
+
 def test_only_the_last_keys_are_kept(writer, monkeypatch):
     monkeypatch.setattr(receipts, "RECEIPTS_KEPT", 2)
     for key in "abcba":

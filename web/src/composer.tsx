@@ -60,7 +60,7 @@ async function deliver(submission: Commands["submit"]): Promise<void> {
   const reply = await commands.play("submit", submission);
   const { value, set, dropIfRefused } = draftField();
   if (reply.ok && words && value === words) dropIfRefused();
-  if (!reply.ok && words && value && value !== words) set(`${words}\n${value}`);
+  if (!reply.ok && words && value !== words) set(value ? `${words}\n${value}` : words);
   sent.value = null;
 }
 

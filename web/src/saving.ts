@@ -27,6 +27,8 @@ interface Change {
 interface Keeper {
   store: () => Promise<void>;
   hasUnsaved: ReadonlySignal<boolean>;
+  /** For any story, open or not. */
+  holdsWords: () => boolean;
   hasRefused: ReadonlySignal<boolean>;
 }
 
@@ -214,7 +216,9 @@ export function guardedField<Value>(
 connected.subscribe(save);
 openId.subscribe(save);
 addEventListener("beforeunload", (event) => {
-  if (!hasUnsaved.value) return;
+  // What waits for another story, or for its field to be shown, would go with the tab too.
+  const holdsFields = unsaved.value.size > 0 || leftOver.size > 0;
+  if (!holdsFields && !keepers.value.some((one) => one.holdsWords())) return;
   save();
   event.preventDefault();
 });

@@ -8,7 +8,7 @@ import {
   standardKeymap,
 } from "@codemirror/commands";
 import { search, searchKeymap, searchPanelOpen } from "@codemirror/search";
-import { EditorState } from "@codemirror/state";
+import { EditorState, Transaction } from "@codemirror/state";
 import { type Command, EditorView, keymap, placeholder } from "@codemirror/view";
 import { story } from "../state";
 import { typeOverSelection } from "../type-over";
@@ -28,11 +28,17 @@ const PHRASES = {
   close: "Close",
 };
 
+/** It waits for the rest of the story, unless the writer does something else in the meantime. */
+let waiting: Command | null = null;
+
 const onWholeStory =
   (command: Command): Command =>
   (view) => {
     if (story.peek().first === 0) command(view);
-    else loadFrom(0).then(() => command(view));
+    else {
+      waiting = command;
+      loadFrom(0).then(() => waiting?.(view));
+    }
     return true;
   };
 
@@ -84,7 +90,8 @@ export const editing = [
     scrollToMatch: (at) => EditorView.scrollIntoView(at, { y: "center" }),
   }),
   EditorState.phrases.of(PHRASES),
-  EditorView.updateListener.of(({ state }) => {
+  EditorView.updateListener.of(({ state, transactions }) => {
+    if (transactions.some((one) => one.annotation(Transaction.userEvent))) waiting = null;
     if (searchPanelOpen(state) && story.peek().first > 0) loadFrom(0);
   }),
 ];

@@ -3,7 +3,7 @@
 import { type EditorState, StateEffect, StateField } from "@codemirror/state";
 import { Decoration, type DecorationSet, EditorView, ViewPlugin } from "@codemirror/view";
 import type { ReadonlySignal } from "@preact/signals";
-import { settings } from "../state";
+import { settings, turn } from "../state";
 import type { Sheet } from "./sheet";
 import { sheet } from "./sync";
 
@@ -14,8 +14,9 @@ export const sheetField = StateField.define<Sheet>({
   create: () => sheet.peek(),
   update(old, { effects, changes, docChanged }) {
     const set = effects.find((effect) => effect.is(setSheet));
-    // In instruct mode a passage of the writer's would be a new message.
-    const extendsReplies = settings.peek()?.mode === "instruct";
+    // In instruct mode a passage of the writer's would be a new message. But a reply that is being
+    // retried is out of sight, and would take the words away with it.
+    const extendsReplies = settings.peek()?.mode === "instruct" && !turn.peek()?.replaces;
     return set?.value ?? (docChanged ? old.typed(changes, extendsReplies) : old);
   },
 });

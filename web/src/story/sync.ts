@@ -126,6 +126,7 @@ export async function setAside({ edit: { id, text } }: Unsent.Conflict): Promise
 addKeeper({
   store,
   hasUnsaved: computed(() => !isStored.value),
+  holdsWords: () => !isStored.value || storiesWithUnsent.value.some((id) => id !== openId.value),
   hasRefused: computed(() => refusal.value !== null || conflicts.value.length > 0),
 });
 

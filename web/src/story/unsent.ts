@@ -119,11 +119,11 @@ export function conflicts(unsent: Unsent, story: Loaded): Conflict[] {
 export function nextWrite(
   { edits, ending, isTyping }: Unsent,
   story: Loaded,
-  turn: { at: { id: number } | null } | null,
+  turn: { at: { id: number } | null; replaces: number | null } | null,
 ): Omit<Write, "key"> | null {
   const ready = Object.values(edits)
     .filter(({ id, num, base }) => shown(story, num, id)?.revision === base.revision)
-    .filter(({ id }) => id !== turn?.at?.id)
+    .filter(({ id }) => id !== turn?.at?.id && id !== turn?.replaces)
     .map(({ id, base, text }) => ({ id, revision: base.revision, text }));
   const append = ending && !turn ? { after: ending.after, text: ending.text } : undefined;
   return ready.length || append ? { edits: ready, append, typing: isTyping } : null;
