@@ -3,14 +3,22 @@
 import errno
 import logging
 import socket
-from wsgiref.types import WSGIApplication
+from wsgiref.types import WSGIApplication, WSGIEnvironment
 
 import psutil
-from werkzeug.serving import BaseWSGIServer, make_server, select_address_family
+from werkzeug.serving import BaseWSGIServer, WSGIRequestHandler, make_server, select_address_family
 
 from talewright.errors import UnavailableError
 
 _WILDCARDS = {"0.0.0.0": (socket.AF_INET, "127.0.0.1"), "::": (socket.AF_INET6, "::1")}
+
+
+class _Handler(WSGIRequestHandler):
+    def connection_dropped(
+        self, error: BaseException, environ: WSGIEnvironment | None = None
+    ) -> None:
+        # A WebSocket ends this way too. Its last frame would be read as the next request.
+        self.close_connection = True
 
 
 class Listener:
@@ -39,7 +47,10 @@ class Listener:
         with self._socket:
             # Each token is a small packet, which should not wait for the one before it.
             self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-            return make_server(self._host, self.port, app, threaded=True, fd=self._socket.fileno())
+            fd = self._socket.fileno()
+            return make_server(
+                self._host, self.port, app, threaded=True, request_handler=_Handler, fd=fd
+            )
 
 
 def addresses(host: str) -> list[str]:
