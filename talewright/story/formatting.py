@@ -73,7 +73,9 @@ class Formatter:
             text = text.translate(dict.fromkeys(map(ord, removed)))
         if options.singleline:
             text = re.sub(r"\A\s*\n", "", text).partition("\n")[0]
-        if mode == "chat" and (turn := re.search(rf"\s{re.escape(self.story.chatname)}:", text)):
+        name = re.escape(self.story.chatname)
+        # The output length may run out just before the colon.
+        if mode == "chat" and (turn := re.search(rf"\s{name}:|\n{name}\Z", text)):
             text = text[: turn.start()].rstrip()
         return text
 

@@ -52,6 +52,8 @@ def test_input(settings, preceding, typed, stored):
         ({"singleline": True}, " \n One.\n", " One.\n"),
         ({"singleline": True}, "\n", ""),
         (CHAT, "\nHi.\n\nWell, so\nYou: no", "Hi.\nWell, so"),
+        (CHAT, " Hi.\nYou", " Hi."),
+        (CHAT, " Hi.\nYou came", " Hi.\nYou came"),
         ({**CHAT, "chatname": "A.*"}, " Abc: yes A.*: no", " Abc: yes"),
         ({"substitutions": [{"find": "--", "replace": r"—\1"}]}, "a--b.", r"a—\1b."),
     ],
