@@ -62,7 +62,16 @@ def test_each_paragraph_of_a_text_is_a_passage():
 
 
 @pytest.mark.parametrize(
-    "text", ["[Chapter 1]\nDawn.", "[1] A note.", "{Dawn}", "{{user}} wakes.", '"Hi."', "42"]
+    "text",
+    [
+        "[Chapter 1]\nDawn.",
+        "[1] A note.",
+        "[true story] Dawn.",
+        "{Dawn}",
+        "{{user}} wakes.",
+        '"Hi."',
+        "42",
+    ],
 )
 def test_prose_may_begin_as_json_does(text):
     assert read(text, "a.json").document.text == text

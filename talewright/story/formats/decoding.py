@@ -15,7 +15,7 @@ from talewright.story.formats.reading import Reading
 _JSON_START = re.compile(
     r"""
     [\s\[]*+ \{ (?! \{ | [ ]*+ \w [^{}":\n]*+ \} )
-    | \s*+ \[ [\s\[]*+ (" | null | true | false | [-\d\s,.\[\]]*+ \Z)
+    | \s*+ \[ [\s\[]*+ ((null | true | false) \s*+ [,\]] | " | [-\d\s,.\[\]]*+ \Z)
     | \s*+ null \s*+ \Z
     | \s*+ (// [^\n]*+ \s*+)++ [\s\[]*+ \{
     """,
