@@ -15,7 +15,7 @@ from random import Random
 from typing import Any
 
 import psutil
-import socketio  # type: ignore[import-untyped]
+import socketio
 
 from benchmarks import prose
 

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from queue import SimpleQueue
 from typing import Any
 
-import socketio  # type: ignore[import-untyped]
+import socketio
 
 Event = tuple[str, dict[str, Any]]
 
