@@ -4,6 +4,8 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+
 from talewright.bridge.checks import as_ids, as_text
 from talewright.bridge.errors import ScriptError
 from talewright.bridge.script import Script
@@ -69,7 +71,10 @@ class Frame:
                     rows[n - 1] = as_ids(_same_length(row, self.generated[0], name), name, width)
                 self.generated = rows
             if not isinstance(self.logits, DeviceLogits):
-                self.logits[:] = script.process.logits[:count]
+                written = script.process.logits[:count]
+                # Only the model's own NaN stays, so that a script's is not blamed on the weights.
+                written[np.isnan(written) & ~np.isnan(self.logits)] = -np.inf
+                self.logits[:] = written
 
 
 def _same_length(value: object, before: list[Any], name: str) -> list[Any]:

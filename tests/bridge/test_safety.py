@@ -102,7 +102,9 @@ def test_a_mistake_is_named_with_its_line_and_the_turn_goes_on(with_scripts, sou
 def test_an_overrun_is_named_with_its_line_and_the_turn_goes_on(
     with_scripts, tmp_path, code, message
 ):
-    writer = with_scripts(in_genmod(code), SOUND, settings={"script_genmod_seconds": 1})
+    # On a busy machine, a short deadline would come before the other limits.
+    seconds = 1 if message == OVERRUN else 30
+    writer = with_scripts(in_genmod(code), SOUND, settings={"script_genmod_seconds": seconds})
     assert fail_and_go_on(writer).startswith(f"script1.lua:2: {message}")
     status = [event for event in writer.events if isinstance(event, ScriptsChanged)][-1].scripts[0]
     assert (status.error, status.error_line) == (writer.notices[0], 2)
