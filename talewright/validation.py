@@ -29,6 +29,18 @@ class Validated(BaseModel):
         return self.model_validate({**vars(self), **changes}) if changes else self
 
 
+def with_whole_numbers(value: object) -> object:
+    """JSON has one kind of number, and some languages write each with a point: 40.0 is 40."""
+    match value:
+        case float() if value.is_integer() and abs(value) < 2**53:
+            return int(value)
+        case list():
+            return list(map(with_whole_numbers, value))
+        case dict():
+            return {name: with_whole_numbers(item) for name, item in value.items()}
+    return value
+
+
 def problems_by_field(error: ValidationError) -> dict[str, list[str]]:
     problems: dict[str, list[str]] = {}
     for problem in error.errors():

@@ -19,7 +19,7 @@ from talewright.server.openai_api import openai_api
 from talewright.server.openapi import KOBOLD_ALIAS, KOBOLD_PREFIX
 from talewright.server.plain_page import POLICY
 from talewright.server.reference import reference_routes
-from talewright.server.socket_nesting import TOO_DEEP, BoundedPacket, refuse_too_deep
+from talewright.server.socket_packet import TOO_DEEP, BoundedPacket, refuse_too_deep
 from talewright.server.sockets import connect_sockets
 from talewright.session.session import Session
 

@@ -191,6 +191,14 @@ def test_fields_of_other_servers_may_be_null_or_in_openais_forms(generate, write
     assert generate(stop="#", seed=-5)[0]["text"] == "a"
 
 
+def test_whole_numbers_may_be_written_with_a_point(generate, api, connect, url, writer):
+    order = [6.0, 5.0, 4.0, 3.0, 2.0, 1.0, 0.0]
+    assert generate(max_length=3.0, top_k=40.0, sampler_order=order)[0]["text"] == "~~~"
+    assert api("POST", "/generate", {"prompt": "Go", "max_length": 3.5})[0] == 422
+    assert connect(url).call("change_settings", {"values": {"max_length": 5.0}})["ok"]
+    assert writer.session.work.settings.max_length == 5
+
+
 def test_what_talewright_lacks_is_reported(url):
     reply = post(url, "/api/v1/generate", prompt="Go", bypass_eos=True, skew=0, min_tokens=3)
     assert reply["warnings"] == [

@@ -1,8 +1,10 @@
-"""A socket command that is nested too deeply to parse gets a refusal, and not silence."""
+"""Parsing a socket command. One that is nested too deeply gets a refusal, and not silence."""
 
 from typing import Any
 
 from socketio.packet import Packet
+
+from talewright.validation import with_whole_numbers
 
 TOO_DEEP = "(nested too deeply)"
 
@@ -10,11 +12,13 @@ TOO_DEEP = "(nested too deeply)"
 class BoundedPacket(Packet):  # type: ignore[misc]
     def decode(self, encoded_packet: Any) -> Any:
         try:
-            return super().decode(encoded_packet)
+            attachments = super().decode(encoded_packet)
+            self.data: object = with_whole_numbers(self.data)
         except RecursionError:
             # Its id has been read by now, so the refusal can be its acknowledgement.
             self.data = [TOO_DEEP]
             return 0
+        return attachments
 
 
 def refuse_too_deep(*_: object) -> dict[str, object]:
