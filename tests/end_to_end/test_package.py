@@ -6,6 +6,7 @@ from email import message_from_bytes
 
 import pytest
 import requests
+from packaging.requirements import Requirement
 
 from tests.support.processes import GPT2, ROOT
 
@@ -29,7 +30,8 @@ def test_the_wheel_holds_one_package_and_pins_what_requirements_txt_does(wheel):
         metadata = message_from_bytes(archive.read(f"{info}/METADATA"))
     lines = (ROOT / "requirements.txt").read_text().splitlines()
     pins = [line for line in lines if not line.startswith("#")]
-    assert sorted(metadata.get_all("Requires-Dist")) == sorted(pins)
+    required = {Requirement(one) for one in metadata.get_all("Requires-Dist") if "extra" not in one}
+    assert required == set(map(Requirement, pins))
     assert all("==" in pin for pin in pins)
 
 
