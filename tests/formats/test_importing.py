@@ -143,6 +143,15 @@ def test_sillytaverns_names_for_samplers_are_understood(writer, bring_in):
     assert (now.temperature, now.dynatemp_range) == (1, 0.5)
 
 
+def test_a_chat_completion_preset_gives_its_samplers_and_names_its_prompts(writer, bring_in):
+    samplers = {"temperature": 1.2, "repetition_penalty": 1.05, "openai_max_tokens": 90}
+    report = bring_in({**samplers, "openai_max_context": 4095, "prompts": [{"content": "Be."}]})
+    now = writer.session.work.settings
+    assert (now.temperature, now.rep_pen) == (1.2, 1.05)
+    assert (now.max_length, now.max_context_length) == (90, 4095)
+    assert report.unused == ["Fields of the preset: prompts."]
+
+
 def test_a_list_of_presets_asks_which(writer, bring_in):
     presets = [
         {"preset": "Calm", "Model Name": "A", "temp": 0.1, "rep_pen": 1},

@@ -46,8 +46,8 @@ def _read_one(preset: Fields, reading: Reading) -> None:
         preset.take(label)
     preset.ignore_at(dict.fromkeys(_AT_ONE.split(), 1))
     lengths = {
-        "max_length": preset.whole("genamt"),
-        "max_context_length": preset.whole("max_length"),
+        "max_length": preset.whole("genamt", "openai_max_tokens"),
+        "max_context_length": preset.whole("max_length", "openai_max_context"),
     }
     reading.preferences = read_samplers(preset)
     reading.preferences |= {name: tokens for name, tokens in lengths.items() if tokens}

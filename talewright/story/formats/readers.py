@@ -173,7 +173,7 @@ def _read_list(items: list[dict[str, Any]], reading: Reading) -> tuple[str, Kind
     if any("keys" in item and item.keys() & {"value", "entry"} for item in items):
         ai_dungeon.read(items, reading)
         return "AI Dungeon story cards", "lorebook"
-    if any({"temp", "rep_pen"} <= item.keys() for item in items):
+    if any({"temp", "rep_pen"} <= item.keys() or "openai_max_tokens" in item for item in items):
         presets.read(items, reading)
         return "sampler preset", "preset"
     if any({"key", "content"} <= item.keys() for item in items):

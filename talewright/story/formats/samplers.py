@@ -7,11 +7,12 @@ from pydantic_core import from_json
 
 from talewright.story.formats.fields import Fields, as_number
 
-_SAME_NAMES = """top_k top_a top_p min_p rep_pen rep_pen_range rep_pen_slope smoothing_factor
+_SAME_NAMES = """top_k top_a top_p min_p rep_pen_range rep_pen_slope smoothing_factor
     dynatemp_range dynatemp_exponent dry_multiplier dry_base dry_allowed_length
     dry_penalty_last_n xtc_threshold xtc_probability"""
 _NUMBERS = {name: [name] for name in _SAME_NAMES.split()} | {
     "temperature": ["temp", "temperature"],
+    "rep_pen": ["rep_pen", "repetition_penalty"],
     "tfs": ["tfs", "tfs_s"],
     "typical": ["typical", "typical_p", "typ_s"],
     "presence_penalty": ["presence_pen", "presence_penalty"],
