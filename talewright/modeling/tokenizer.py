@@ -55,6 +55,9 @@ class Tokenizer(ABC):
     control_tokens: Mapping[int, str]
     """Markers such as `<|im_end|>`, by id. They are not part of generated text."""
 
+    template = ""
+    """The source of the model's chat template, if it has one."""
+
     family_format: ChatFormat | None = None
     """The chat format of the model's family, where that is known to have no template."""
 

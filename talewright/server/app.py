@@ -18,6 +18,7 @@ from talewright.server.koboldcpp_api import koboldcpp_api
 from talewright.server.openai_api import openai_api
 from talewright.server.openapi import KOBOLD_ALIAS, KOBOLD_PREFIX
 from talewright.server.plain_page import POLICY
+from talewright.server.props_api import props_api
 from talewright.server.reference import reference_routes
 from talewright.server.socket_packet import TOO_DEEP, BoundedPacket, refuse_too_deep
 from talewright.server.sockets import connect_sockets
@@ -44,6 +45,7 @@ def flask_app(session: Session, *, needs_token: bool) -> Flask:
     app.register_blueprint(reference)
     app.register_blueprint(openai_api(session), url_prefix=OPENAI_PREFIX)
     app.register_blueprint(koboldcpp_api(session), url_prefix="/api/extra")
+    app.register_blueprint(props_api(session))
     app.register_blueprint(files_api(session), url_prefix="/api/talewright")
     app.register_blueprint(kobold, url_prefix=KOBOLD_PREFIX)
     app.register_blueprint(kobold, url_prefix=KOBOLD_ALIAS, name="alias")

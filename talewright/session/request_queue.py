@@ -193,6 +193,10 @@ class RequestQueue:
         loaded = self._table.loader.loaded
         return (loaded and loaded.max_window) or self._table.desk.work.settings.max_context_length
 
+    @property
+    def chat_template(self) -> str:
+        return self._table.loader.require().model.tokenizer.template
+
     def count_tokens(self, text: str, *, with_start: bool) -> TokenCount:
         """It does not wait for the engine."""
         model = self._table.loader.require().model

@@ -99,6 +99,7 @@ def test_a_question_has_one_start_marker_no_thinking_and_its_markers_as_text(tin
 
 def test_the_model_goes_on_with_its_own_message_as_the_template_trims_it(tiny):
     tokenizer = tiny(TURNS)
+    assert tokenizer.template == TURNS
     tokens = Chat(tokenizer).encode([Message("user", "a"), Message("assistant", "Fog \n")])
     assert tokenizer.decode(tokens) == "<s> a</s> Fog"
 

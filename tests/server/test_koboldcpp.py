@@ -22,6 +22,7 @@ from tests.server.front_ends import (
     tokens_of,
     wait_for_queue,
 )
+from tests.support.processes import SMOL
 from tests.support.scripted import END, FIRST_PIECE, ScriptedModel
 
 REPLY = [" Fog", ".", "\nA", "nn", ":", " Hi"]
@@ -240,6 +241,12 @@ def test_token_counts_and_the_window(open_session, serve):
         refusal = requests.post(f"{url}/api/extra/tokencount", data=body)
         assert (refusal.status_code, refusal.json()) == (400, {"value": -1})
     assert get(url, "/api/extra/true_max_context_length") == {"value": 512}
+
+
+def test_props_gives_the_template_and_the_window(open_session, serve, real_model):
+    props = get(serve(open_session(real_model(SMOL), max_window=512)), "/props")
+    assert props["default_generation_settings"] == {"n_ctx": 512}
+    assert "<|im_start|>assistant" in props["chat_template"]
 
 
 def test_perf(url, writer):

@@ -22,6 +22,8 @@ class HFTokenizer(Tokenizer):
         self._anchor_chars = len(self._decode(self._anchor))
         self._token_bytes = cache(self._find_token_bytes)
         self.size = size
+        template = inner.chat_template or ""
+        self.template = template.get("default", "") if isinstance(template, dict) else template
         self.end_ids = frozenset({*end_ids, inner.eos_token_id} - {None})
         self.control_tokens = {
             token: added.content
@@ -52,7 +54,7 @@ class HFTokenizer(Tokenizer):
         return [*map(self._bytes_after_anchor, known, texts), *[b""] * (self.size - len(known))]
 
     def apply_template(self, messages: Sequence[Message]) -> list[int]:
-        if not self._inner.chat_template:
+        if not self.template:
             raise ChatTemplateError(NO_TEMPLATE)
         try:
             return self.with_start(self._encode_chat(messages))

@@ -44,7 +44,7 @@ class GGUFTokenizer(Tokenizer):
         if file.metadata("general.architecture") == "xverse":
             self.family_format = "xverse"
         template = llama.llama_model_chat_template(file.pointer, None)
-        self._template: str = (template or b"").decode(errors="replace")
+        self.template = (template or b"").decode(errors="replace")
 
     def encode(self, text: str) -> list[int]:
         return self._encode(text, with_markers=True)
@@ -53,10 +53,10 @@ class GGUFTokenizer(Tokenizer):
         return self.vocabulary[token]
 
     def apply_template(self, messages: Sequence[Message]) -> list[int]:
-        if not self._template:
+        if not self.template:
             raise ChatTemplateError(NO_TEMPLATE)
         try:
-            chat = render(self._template, self._wedge(messages), **self._named_markers)
+            chat = render(self.template, self._wedge(messages), **self._named_markers)
         except Exception as error:
             # A template is a program from the model's authors, and may fail in any way.
             raise ChatTemplateError.caused_by(error) from error
