@@ -1,6 +1,7 @@
 """A reply that is not in its story yet, and how it gets there without its turn."""
 
 import time
+from functools import partial
 
 from pydantic import BaseModel, Field
 
@@ -51,9 +52,9 @@ def insert_at(passages: PassageTree, at: Caret, texts: list[str]) -> tuple[list[
     """
     around = passages.text_of(at.id, at.revision)
     wholes = [around[: at.offset] + text + around[at.offset :] for text in texts]
+    aside = partial(passages.add_revision_aside, at.id, by="model", base=at.revision)
     shown = passages.shown(at.id)
     if shown is None or shown.revision != at.revision:
-        return [passages.add_revision_aside(at.id, text) for text in wholes], False
-    passages.edit(at.id, wholes[0])
-    others = [passages.add_revision_aside(at.id, text) for text in wholes[1:]]
-    return [passages.path[shown.num].revision, *others], True
+        return list(map(aside, wholes)), False
+    passages.edit(at.id, wholes[0], by="model")
+    return [passages.path[shown.num].revision, *map(aside, wholes[1:])], True

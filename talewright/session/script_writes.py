@@ -55,7 +55,7 @@ def store_script_writes(
         if num >= len(seen):
             continue
         if [one.revision for one in story.passages.path[num : num + 1]] == [seen[num].revision]:
-            story.passages.edit(seen[num].id, text, joined=joined)
+            story.passages.edit(seen[num].id, text, joined=joined, by=None)
             joined = True
         else:
             clashes.append(f"passage {num}")

@@ -41,7 +41,7 @@ from talewright.session.turn_queue import TurnQueue
 from talewright.session.vault import Vault
 from talewright.session.viewer import ContextViewer
 from talewright.story.lore import Entry
-from talewright.story.tree import Revision
+from talewright.story.revisions import Revision
 
 T = TypeVar("T")
 

@@ -1,24 +1,15 @@
 """The token view: how likely each piece of a stored reply was, and what else the model weighed."""
 
 import math
-import re
-from collections.abc import Iterator
 from dataclasses import dataclass
-from difflib import SequenceMatcher
-from itertools import accumulate, pairwise
+from itertools import pairwise
 
 from talewright.modeling.gen_state import GenState, SequenceState
 from talewright.modeling.logprobs import Choice
-from talewright.modeling.shifting import common_prefix_length
 from talewright.story.generations import Piece, Record
+from talewright.story.likeness import LEAST_MATCHED_WORDS, common_runs
 
 LEAST_KEPT_LOGPROB = math.log(0.001)
-LEAST_MATCHED_WORDS = 3
-"""A shorter run in the middle of rewritten text is mostly a coincidence."""
-MAX_WORD_PAIRS = 25_000_000
-"""Comparing two texts takes quadratic time. Beyond this, only their two ends are lined up."""
-
-_WORD = re.compile(r" ?\w+|.", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -40,15 +31,17 @@ class ReadToken:
 def read_tokens(record: Record, text: str) -> list[ReadToken]:
     """The tokens of the reply that still stand, whole, in `text`. This needs no model."""
     pieces = record.candidate.pieces
-    runs = _common_runs("".join(piece.text for piece in pieces), text)
+    written = "".join(piece.text for piece in pieces)
+    # Most texts end in a full stop.
+    runs = common_runs(written, text, least_ending_words=LEAST_MATCHED_WORDS)
     tokens, start, run = [], 0, next(runs, None)
     for piece in pieces:
         end = start + len(piece.text)
-        while run and run[0] + run[2] < end:
+        while run and run.old_start + run.length < end:
             run = next(runs, None)
-        if run and run[0] <= start:
+        if run and run.old_start <= start:
             others = [Alternative(one, _probability(p)) for one, p in piece.alternatives.items()]
-            offset = start - run[0] + run[1]
+            offset = start - run.old_start + run.new_start
             tokens.append(ReadToken(offset, piece.text, _probability(piece.logprob), others))
         start = end
     return tokens
@@ -83,27 +76,3 @@ def _whole_text(choice: Choice, skipped_bytes: int) -> str:
 
 def _probability(logprob: float) -> float:
     return float(f"{math.exp(logprob):.3g}")
-
-
-def _common_runs(written: str, text: str) -> Iterator[tuple[int, int, int]]:
-    """In order: where each begins in `written`, where in `text`, and its length."""
-    old, new = _WORD.findall(written), _WORD.findall(text)
-    old_at, new_at = (list(accumulate(map(len, words), initial=0)) for words in (old, new))
-    for old_start, new_start, count in _common_words(old, new):
-        start = old_at[old_start]
-        yield start, new_at[new_start], old_at[old_start + count] - start
-
-
-def _common_words(old: list[str], new: list[str]) -> Iterator[tuple[int, int, int]]:
-    head = common_prefix_length(old, new)
-    tail = common_prefix_length(old[head:][::-1], new[head:][::-1])
-    # Most texts end in a full stop.
-    tail = tail if tail >= LEAST_MATCHED_WORDS else 0
-    old_middle, new_middle = old[head : len(old) - tail], new[head : len(new) - tail]
-    yield 0, 0, head
-    if len(old_middle) * len(new_middle) <= MAX_WORD_PAIRS:
-        blocks = SequenceMatcher(None, new_middle, old_middle).get_matching_blocks()
-        for new_start, old_start, count in blocks:
-            if count >= min(LEAST_MATCHED_WORDS, len(old)):
-                yield head + old_start, head + new_start, count
-    yield len(old) - tail, len(new) - tail, tail

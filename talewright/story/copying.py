@@ -51,7 +51,7 @@ class _Copier:
     def revisions(self, passages: Ids) -> Ids:
         rows = self._source.rows(
             "SELECT revisions.id, passage_id, revision_id, revisions.generation_id,"
-            " revisions.origin, text, created_at FROM passages"
+            " revisions.origin, text, created_at, insertions FROM passages"
             " JOIN revisions ON passage_id = passages.id WHERE story_id = ?"
             " ORDER BY passages.id, revisions.id",
             self._story_id,
@@ -60,8 +60,9 @@ class _Copier:
         ids: Ids = {}
         for revision_id, passage_id, shown_id, generation_id, *rest in rows:
             ids[revision_id] = self._target.run(
-                "INSERT INTO revisions (passage_id, generation_id, origin, text, created_at)"
-                " VALUES (?, ?, ?, ?, ?)",
+                "INSERT INTO revisions"
+                " (passage_id, generation_id, origin, text, created_at, insertions)"
+                " VALUES (?, ?, ?, ?, ?, ?)",
                 *(passages[passage_id], generations[generation_id], *rest),
             )
             if revision_id == shown_id:

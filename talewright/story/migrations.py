@@ -112,5 +112,7 @@ MIGRATIONS = (
     );
     -- Or deleting a revision would have every passage checked for it.
     CREATE INDEX passages_by_revision ON passages (revision_id);
+    -- JSON: the stretches of its text that are not by the passage's author.
+    ALTER TABLE revisions ADD insertions TEXT;
     """,
 )

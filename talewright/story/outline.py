@@ -8,7 +8,8 @@ from sqlite3 import Connection
 from typing import NamedTuple
 
 from talewright.errors import NotFoundError
-from talewright.story.tree import OPENING_CHARS, Author, Passage
+from talewright.story.revisions import Author
+from talewright.story.tree import OPENING_CHARS, Passage
 
 MAX_NODES = 500
 

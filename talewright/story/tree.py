@@ -2,16 +2,14 @@
 
 import copy
 import json
-import time
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 from talewright.errors import ConflictError, NotFoundError, StorageError
 from talewright.story.database import Database
 from talewright.story.history import History, Operation
-
-Author = Literal["writer", "model"]
+from talewright.story.revisions import Author, Insertions, Revision, Revisions, load_insertions
 
 OPENING_CHARS = 80
 
@@ -23,10 +21,9 @@ _ANCESTRY = """
         SELECT up.id, up.parent_id, up.num, up.author, up.revision_id, up.name, up.pinned
         FROM line JOIN passages AS up ON up.id = line.parent_id LIMIT ?2
     )
-    SELECT id, parent_id, num, author, revision_id, name, pinned,
-        (SELECT text FROM revisions WHERE id = revision_id),
+    SELECT line.id, parent_id, num, author, revision_id, name, pinned, text, insertions,
         (SELECT group_concat(id) FROM passages WHERE parent_id IS line.parent_id AND story_id = ?3)
-    FROM line
+    FROM line LEFT JOIN revisions ON revisions.id = revision_id
 """
 
 
@@ -41,6 +38,7 @@ class Passage:
     """The ids of every passage that was ever written at this point, its own among them."""
     name: str = ""
     pinned: bool = False
+    insertions: Insertions = ()
 
 
 @dataclass(frozen=True)
@@ -52,13 +50,6 @@ class Mark:
     name: str
     pinned: bool
     opening: str
-
-
-@dataclass(frozen=True)
-class Revision:
-    revision: int
-    text: str
-    created_at: float
 
 
 class Rewrite(NamedTuple):
@@ -80,6 +71,7 @@ class PassageTree:
     def __init__(self, database: Database, story_id: int) -> None:
         self._db = database
         self._story_id = story_id
+        self._revisions = Revisions(database)
         self.history = History(database, story_id)
         self.path: tuple[Passage, ...] = ()
         """The branch being read, from the prompt to the head. A change makes a new tuple."""
@@ -183,7 +175,8 @@ class PassageTree:
                 " FROM passages WHERE id = ?",
                 passage_id,
             )
-            self._show_revision(self._add_revision(sibling_id, text))
+            kept = ((at, min(end, offset)) for at, end in passage.insertions if at < offset)
+            self._revisions.show(self._revisions.add(sibling_id, text, tuple(kept)))
             self._move(sibling_id)
         elif passage.num > 0:
             self._move(self.path[passage.num - 1].id)
@@ -191,15 +184,26 @@ class PassageTree:
             raise ConflictError("The story cannot end before its first word. Begin a new one.")
 
     def edit(
-        self, passage_id: int, text: str, revision: int | None = None, *, joined: bool = False
+        self,
+        passage_id: int,
+        text: str,
+        revision: int | None = None,
+        *,
+        joined: bool = False,
+        by: Author | None = "writer",
     ) -> None:
         """Like `edit_all`, but it leaves the story its opening."""
         if self.require_shown(passage_id).num == 0 and self.texts[0] and not text:
             raise ConflictError("The opening cannot be empty. Change it, or begin a new story.")
-        self.edit_all([Rewrite(passage_id, text, revision)], joined=joined)
+        self.edit_all([Rewrite(passage_id, text, revision)], joined=joined, by=by)
 
-    def edit_all(self, rewrites: Sequence[Rewrite], *, joined: bool = False) -> bool:
-        """In one step of undo. Returns whether any text has changed."""
+    def edit_all(
+        self, rewrites: Sequence[Rewrite], *, joined: bool = False, by: Author | None = "writer"
+    ) -> bool:
+        """In one step of undo. Returns whether any text has changed.
+
+        New words that are `by` neither, such as a script's, count as the passage's own.
+        """
         if len({rewrite.id for rewrite in rewrites}) < len(rewrites):
             raise ConflictError("A passage is named twice. Give each its whole new text, once.")
         joined = joined and self.history.undoable is not None
@@ -207,10 +211,12 @@ class PassageTree:
         for passage_id, text, revision in rewrites:
             if text != (passage := self.require_shown(passage_id)).text:
                 _require_revision(passage, revision)
-                revision_id = self._add_revision(passage_id, text)
+                revision_id = self._revisions.add_changed(
+                    passage.revision, text, by, may_restore=not joined
+                )
                 is_joined = joined or bool(changed)
                 self.history.record(Operation("edit", passage.revision, revision_id, is_joined))
-                changed.append(self._show_revision(revision_id))
+                changed.append(self._revisions.show(revision_id))
         self._reload(changed)
         return bool(changed)
 
@@ -221,22 +227,27 @@ class PassageTree:
             self.edit_all([rewrite], joined=True)
             return
         _require_revision(passage, rewrite.revision)
-        revision_id = self._add_revision(passage.id, rewrite.text)
+        revision_id = self._revisions.add_changed(last.before_id, rewrite.text, "writer")
         self.history.step(-1)
         self.history.record(last._replace(after_id=revision_id))
-        self._reload([self._show_revision(revision_id)])
-        self._db.run("DELETE FROM revisions WHERE id = ?", passage.revision)
+        self._reload([self._revisions.show(revision_id)])
+        self._revisions.delete(passage.revision)
 
-    def add_revision_aside(self, passage_id: int, text: str) -> int:
-        """Keep a revision of any passage without showing it. Returns its id."""
+    def add_revision_aside(
+        self, passage_id: int, text: str, *, by: Author = "writer", base: int | None = None
+    ) -> int:
+        """Keep a revision of any passage without showing it. Returns its id.
+
+        `base` is the revision that it was made from, if that is not the present one.
+        """
         self._require(passage_id)
-        return self._add_revision(passage_id, text)
+        base = base or self._db.value("SELECT revision_id FROM passages WHERE id = ?", passage_id)
+        return self._revisions.add_changed(base, text, by)
 
     def revisions(self, passage_id: int) -> list[Revision]:
         """Every text that a passage on any branch has had, oldest first."""
         self._require(passage_id)
-        sql = "SELECT id, text, created_at FROM revisions WHERE passage_id = ? ORDER BY id"
-        return [Revision(*row) for row in self._db.rows(sql, passage_id)]
+        return self._revisions.of(passage_id)
 
     def text_of(self, passage_id: int, revision: int | None = None) -> str:
         """Of a passage on any branch. Without a `revision`, as it stands."""
@@ -344,7 +355,7 @@ class PassageTree:
             " VALUES (?, ?, ?, ?, ?)",
             *(self._story_id, parent_id, num, author, data_id),
         )
-        return self._show_revision(self._add_revision(passage_id, text))
+        return self._revisions.show(self._revisions.add(passage_id, text))
 
     def _move(self, head_id: int, *, replacing_head: bool = False, joined: bool = False) -> None:
         from_id = self.path[-1].id
@@ -358,19 +369,9 @@ class PassageTree:
     def _apply(self, operation: Operation, target_id: int) -> list[int]:
         """Returns the passages that must be reloaded."""
         if operation.kind == "edit":
-            return [self._show_revision(target_id)]
+            return [self._revisions.show(target_id)]
         self._set_head(target_id)
         return []
-
-    def _add_revision(self, passage_id: int, text: str) -> int:
-        sql = "INSERT INTO revisions (passage_id, text, created_at) VALUES (?, ?, ?)"
-        return self._db.run(sql, passage_id, text, time.time())
-
-    def _show_revision(self, revision_id: int) -> int:
-        """Returns the id of its passage."""
-        passage_id = self._db.value("SELECT passage_id FROM revisions WHERE id = ?", revision_id)
-        self._db.run("UPDATE passages SET revision_id = ? WHERE id = ?", revision_id, passage_id)
-        return int(passage_id)
 
     def _set_head(self, head_id: int) -> None:
         self._follow(head_id)
@@ -413,11 +414,10 @@ class PassageTree:
             rows = self._db.rows(_ANCESTRY, next_id, batch, self._story_id)
             if not rows:
                 raise StorageError(f"The story could not be loaded: passage {next_id} is missing.")
-            for id_, parent_id, num, author, revision, name, pinned, text, siblings in rows:
+            for id_, parent_id, num, author, revision, name, pinned, text, spans, siblings in rows:
                 alternatives = tuple(sorted(map(int, siblings.split(","))))
-                passage = Passage(
-                    id_, num, author, revision, text, alternatives, name, bool(pinned)
-                )
+                marks = name, bool(pinned), load_insertions(spans)
+                passage = Passage(id_, num, author, revision, text, alternatives, *marks)
                 yield passage, parent_id
             next_id, batch = parent_id, batch * 8
 

@@ -3,6 +3,8 @@
 import pytest
 from playwright.sync_api import expect
 
+from tests.end_to_end.conftest import Line
+
 STORY = ("The ferry left.", " Rain fell.", " I waited.", " Nobody came.")
 WHOLE = "".join(STORY)
 
@@ -48,6 +50,25 @@ def test_a_story_is_begun_by_typing_into_it(scripted, open_tab):
     assert [one.author for one in scripted.writer.path] == ["writer", "model", "writer"]
     expect(tab.page.locator(".by-model")).to_have_text("It sank.")
     expect(tab.page.locator(".by-writer").last).to_have_text("Good.")
+
+
+def test_words_within_a_passage_are_coloured_as_their_writers(scripted, open_tab):
+    scripted.begin("Rain fell.", " A 🦊 ran off.")
+    tab = open_tab(scripted, line := Line())
+    writers, models = (tab.page.locator(f".by-{author}") for author in ("writer", "model"))
+    tab.caret_after("ran")
+    line.hold()
+    tab.type(" far")
+    expect(writers).to_have_text(["Rain fell.", "far"])
+    line.release()
+    tab.wait_until_stored()
+    scripted.will_write(" and| hail")
+    tab.caret_after("Rain")
+    tab.press("Control+Enter")
+    tab.finished_text(2)
+    tab.page.reload()
+    expect(writers).to_have_text(["Rain", "fell.", "far"])
+    expect(models).to_have_text(["and hail", "A 🦊 ran", "off."])
 
 
 def test_each_change_goes_to_the_passage_that_it_was_made_in(scripted, tab, open_tab):

@@ -28,7 +28,9 @@ COUNTER = """
 
 TEXTS = st.text(max_size=8)
 ORIGINS = st.none() | st.fixed_dictionaries({"seed": st.integers(0, 2**64), "model": TEXTS})
-REVISIONS = st.builds(Revision, TEXTS, st.floats(1, 2e9), ORIGINS)
+REVISIONS = st.builds(Revision, TEXTS, st.floats(1, 2e9), ORIGINS) | st.just(
+    Revision("One two three", 1, None, ((0, 3), (7, 13)))
+)
 
 
 @st.composite
@@ -147,6 +149,7 @@ def test_a_very_deep_story_needs_no_recursion(database):
         ({"head": 9}, "The head is missing"),
         ({"passages": [{"parent": 0, "revisions": [{"text": "a"}]}]}, "parent of passage 0"),
         ({"passages": [{"revisions": []}]}, "revision of passage 0"),
+        ({"passages": [{"revisions": [{"text": "a", "insertions": [[0, 2]]}]}]}, "within its text"),
         ({"steps": [{"kind": "move", "before": 0, "after": 9}]}, "step 0"),
         ({"passages": [{"origin": {"seed": float("nan")}}]}, "Passage 0 cannot be read. origin"),
         ({"entries": [{"folder": 5}]}, "folder of entry 0"),

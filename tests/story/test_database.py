@@ -58,6 +58,7 @@ def test_a_database_of_version_3_opens_whole(tmp_path, open_session):
     writer = open_session()
     terns = writer.session.work.story.lore.entries[2]
     assert writer.texts == ["The 灯塔 was dark.", " A gull cried.", " On."]
+    assert [passage.insertions for passage in writer.path] == [((3, 6),), (), ()]
     assert (terns.title, terns.blocking_keys) == ("Terns", ["fog"])
     assert writer.session.transfer.portrait(1, "Eli") == png()
 

@@ -9,6 +9,8 @@ export interface Passage {
   alternatives: number[];
   name: string;
   pinned: boolean;
+  /** The stretches, in code points, that are not by its author. */
+  insertions: [number, number][];
 }
 
 export interface Revision {

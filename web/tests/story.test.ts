@@ -31,7 +31,8 @@ const scribble = (random: Random) =>
 
 function passage(num: number, text: string, id = num + 1): Passage {
   const author = num % 2 ? "model" : "writer";
-  return { id, num, author, revision: 0, text, alternatives: [id], name: "", pinned: false };
+  const marks = { name: "", pinned: false, insertions: [] };
+  return { id, num, author, revision: 0, text, alternatives: [id], ...marks };
 }
 
 function anySheet(random: Random): Sheet {

@@ -7,8 +7,8 @@ from typing import Any, Literal, NamedTuple
 
 from talewright.story.entry import Entry
 from talewright.story.formats.limits import MAX_PASSAGES, require_at_most
+from talewright.story.revisions import Author, Insertions
 from talewright.story.settings import StorySettings
-from talewright.story.tree import Author
 
 
 @dataclass(slots=True)
@@ -17,6 +17,7 @@ class Revision:
     created_at: float | None = None
     origin: dict[str, Any] | None = None
     """The model and seed, if the model wrote it at a caret."""
+    insertions: Insertions = ()
 
 
 @dataclass(slots=True)

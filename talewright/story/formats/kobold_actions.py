@@ -7,7 +7,7 @@ from typing import NamedTuple
 from talewright.story.formats.document import Document
 from talewright.story.formats.fields import Fields
 from talewright.story.formats.reading import Reading
-from talewright.story.tree import Author
+from talewright.story.revisions import Author
 
 
 class Option(NamedTuple):

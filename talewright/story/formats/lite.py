@@ -15,7 +15,7 @@ from talewright.story.formats.limits import MAX_UNPACKED_BYTES, require_unpacked
 from talewright.story.formats.ranges import note_depth, scan_depth
 from talewright.story.formats.reading import Reading
 from talewright.story.formats.samplers import read_samplers
-from talewright.story.tree import Author
+from talewright.story.revisions import Author
 
 SHARE_STRING = re.compile(r"\s*(?:https?://[^\s?]*\?s=)?(XQAA[\w-]{14,})=*\s*", re.ASCII)
 _LONG_NAMES = {

@@ -5,9 +5,10 @@ Files of every version must stay readable: add fields with defaults, and change 
 
 import base64
 from collections.abc import Iterable
-from typing import Annotated, Any, Literal, TypeVar
+from itertools import chain
+from typing import Annotated, Any, Literal, Self, TypeVar
 
-from pydantic import BaseModel, Field, JsonValue, ValidationError
+from pydantic import BaseModel, Field, JsonValue, ValidationError, model_validator
 from pydantic_core import to_json
 
 from talewright.errors import FormatError
@@ -16,8 +17,8 @@ from talewright.story.formats.document import Document, Passage, Revision, Step
 from talewright.story.formats.fields import Fields
 from talewright.story.formats.limits import MAX_ENTRIES, MAX_PASSAGES, require_at_most
 from talewright.story.formats.reading import Reading
+from talewright.story.revisions import Author, Insertions
 from talewright.story.settings import Name, StorySettings
-from talewright.story.tree import Author
 from talewright.validation import Phrase, Text, Validated, explain
 
 FORMAT = "talewright"
@@ -51,6 +52,14 @@ class _Revision(Validated):
     text: str = ""
     created_at: float | None = None
     origin: dict[str, JsonValue] | None = None
+    insertions: Insertions = ()
+
+    @model_validator(mode="after")
+    def _lie_in_the_text(self) -> Self:
+        edges = [0, *chain.from_iterable(self.insertions), len(self.text)]
+        if edges != sorted(edges):
+            raise ValueError("Its insertions must be in order, and within its text")
+        return self
 
 
 class _Step(Validated):

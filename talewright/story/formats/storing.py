@@ -9,6 +9,7 @@ from talewright.story.database import Database
 from talewright.story.entry import Entry
 from talewright.story.formats.document import Document, Passage, Revision, Step
 from talewright.story.portraits import list_portraits, put_portrait, read_portrait
+from talewright.story.revisions import dump_insertions, load_insertions
 from talewright.story.settings import StorySettings
 from talewright.story.story import Story
 
@@ -69,16 +70,21 @@ def _store_passages(
             *(passage.name, passage.pinned, _dumped(passage.origin), data_ids[place]),
         )
         ids.append(passage_id)
-        sql = "INSERT INTO revisions (passage_id, text, created_at, origin) VALUES (?, ?, ?, ?)"
         revision_ids.append(
-            [
-                database.run(sql, passage_id, one.text, one.created_at or now, _dumped(one.origin))
-                for one in passage.revisions
-            ]
+            [_store_revision(database, passage_id, one, now) for one in passage.revisions]
         )
         sql = "UPDATE passages SET revision_id = ? WHERE id = ?"
         database.run(sql, revision_ids[-1][passage.shown], passage_id)
     return ids, revision_ids
+
+
+def _store_revision(database: Database, passage_id: int, revision: Revision, now: float) -> int:
+    return database.run(
+        "INSERT INTO revisions (passage_id, text, created_at, origin, insertions)"
+        " VALUES (?, ?, ?, ?, ?)",
+        *(passage_id, revision.text, revision.created_at or now, _dumped(revision.origin)),
+        dump_insertions(revision.insertions),
+    )
 
 
 def load_document(database: Database, story_id: int) -> Document:
@@ -130,9 +136,9 @@ def _load_passages(
         passage.origin, passage.script_data = _loaded(origin), data_places.get(data_id)
         document.passages.append(passage)
     revisions: dict[int, tuple[int, int]] = {}
-    for revision_id, passage_id, shown_id, text, created_at, origin in database.rows(
-        "SELECT revisions.id, passage_id, revision_id, text, created_at, revisions.origin"
-        " FROM passages JOIN revisions ON passage_id = passages.id WHERE story_id = ?"
+    for revision_id, passage_id, shown_id, text, created_at, origin, spans in database.rows(
+        "SELECT revisions.id, passage_id, revision_id, text, created_at, revisions.origin,"
+        " insertions FROM passages JOIN revisions ON passage_id = passages.id WHERE story_id = ?"
         " ORDER BY passages.id, revisions.id",
         story_id,
     ):
@@ -140,7 +146,9 @@ def _load_passages(
         revisions[revision_id] = places[passage_id], len(passage.revisions)
         if revision_id == shown_id:
             passage.shown = len(passage.revisions)
-        passage.revisions.append(Revision(text, created_at, _loaded(origin)))
+        passage.revisions.append(
+            Revision(text, created_at, _loaded(origin), load_insertions(spans))
+        )
     return places, revisions
 
 

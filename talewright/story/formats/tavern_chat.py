@@ -8,8 +8,8 @@ from talewright.story.folding import fold
 from talewright.story.formats.fields import Fields, as_text
 from talewright.story.formats.macros import Macros
 from talewright.story.formats.reading import Reading, one_line
+from talewright.story.revisions import Author
 from talewright.story.settings import StorySettings
-from talewright.story.tree import Author
 
 _UNNAMED = "unused"
 

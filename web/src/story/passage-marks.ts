@@ -3,6 +3,7 @@
 import type { Range } from "@codemirror/state";
 import { Decoration, WidgetType } from "@codemirror/view";
 import type { Passage } from "../protocol";
+import { stretchesOf } from "./authors";
 import { inViewport, sheetField } from "./fields";
 
 const AUTHORS = {
@@ -31,8 +32,11 @@ class Count extends WidgetType {
 
 export const passageMarks = inViewport((state, start, end) => {
   const marks: Range<Decoration>[] = [];
-  for (const { passage, text, from, to } of state.field(sheetField).between(start, end)) {
-    if (text) marks.push(AUTHORS[passage?.author ?? "writer"].range(from, to));
+  for (const part of state.field(sheetField).between(start, end)) {
+    const { passage, text, from } = part;
+    for (const one of stretchesOf(part)) {
+      marks.push(AUTHORS[one.author].range(from + one.start, from + one.end));
+    }
     if (text && passage && passage.alternatives.length > 1) {
       const widget = new Count(placeAmongAlternatives(passage));
       marks.push(Decoration.widget({ widget, side: -1 }).range(from + text.trimEnd().length));

@@ -1,0 +1,49 @@
+"""Which words two versions of a text have in common."""
+
+import re
+from collections.abc import Iterator
+from difflib import SequenceMatcher
+from itertools import accumulate
+from os.path import commonprefix
+from typing import NamedTuple
+
+LEAST_MATCHED_WORDS = 3
+"""A shorter run in the middle of rewritten text is mostly a coincidence."""
+MAX_WORD_PAIRS = 25_000_000
+"""Comparing two texts takes quadratic time. Beyond this, only their two ends are lined up."""
+
+# In the scripts of East Asia, each character counts as a word.
+_WORD = re.compile(r" ?[^\W\u2e80-\U0010ffff]+|.", re.DOTALL)
+
+
+class Run(NamedTuple):
+    old_start: int
+    new_start: int
+    length: int
+
+
+def common_runs(old: str, new: str, *, least_ending_words: int = 1) -> Iterator[Run]:
+    """In order, and in code points."""
+    old_words, new_words = _WORD.findall(old), _WORD.findall(new)
+    old_at, new_at = (list(accumulate(map(len, one), initial=0)) for one in (old_words, new_words))
+    for old_start, new_start, count in _common_words(old_words, new_words, least_ending_words):
+        start = old_at[old_start]
+        yield Run(start, new_at[new_start], old_at[old_start + count] - start)
+
+
+def _common_words(old: list[str], new: list[str], least_ending_words: int) -> Iterator[Run]:
+    head = _common_start(old, new)
+    tail = _common_start(old[head:][::-1], new[head:][::-1])
+    tail = tail if tail >= least_ending_words else 0
+    old_middle, new_middle = old[head : len(old) - tail], new[head : len(new) - tail]
+    yield Run(0, 0, head)
+    if len(old_middle) * len(new_middle) <= MAX_WORD_PAIRS:
+        blocks = SequenceMatcher(None, new_middle, old_middle).get_matching_blocks()
+        for new_start, old_start, count in blocks:
+            if count >= min(LEAST_MATCHED_WORDS, len(old)):
+                yield Run(head + old_start, head + new_start, count)
+    yield Run(len(old) - tail, len(new) - tail, tail)
+
+
+def _common_start(old: list[str], new: list[str]) -> int:
+    return len(commonprefix([old, new]))  # noqa: RUF071 (these are no paths)
