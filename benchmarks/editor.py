@@ -7,6 +7,7 @@ import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
+from functools import partial
 from pathlib import Path
 from random import Random
 from threading import Thread
@@ -28,13 +29,23 @@ TYPED = "and the fog came in "
 REPLY_TOKENS = 20
 TOKEN_SECONDS = 0.035
 """Longer than a frame, so that each token is drawn by itself."""
-OPENING, KEY, TOKEN = "Opening the page", "A key, until it is stored", "A token"
+OPENING, SWITCHING = "Opening the page", "Opening it from the library"
+KEY, TOKEN = "A key, until it is stored", "A token"
 WHOLE = ", with all loaded"
 EVENT = "A token's event, in bytes"
 
 WHEN_STORED = """() => new Promise(function look(done) {
     const isStored = document.querySelector(".storage").textContent === "Stored";
     setTimeout(isStored ? done : () => look(done));
+})"""
+TIME_TO_SHOW = """title => new Promise(done => {
+    const start = performance.now();
+    new MutationObserver((_, observer) => {
+        if (!document.querySelector(".by-model")) return;
+        observer.disconnect();
+        requestAnimationFrame(() => setTimeout(() => done(performance.now() - start)));
+    }).observe(document.body, { childList: true, subtree: true });
+    title.click();
 })"""
 
 
@@ -64,6 +75,15 @@ class Tab:
         )
         self.figures[OPENING].append(shown.json_value())
         self._devtools.send("Performance.enable")
+
+    def switch(self) -> None:
+        """From a blank story, until the last words of the long one have been drawn."""
+        button = partial(self._page.get_by_role, "button", exact=True)
+        button(name="Library").click()
+        button(name="Blank").click()
+        self._page.locator(".by-model").first.wait_for(state="detached")
+        button(name="Library").click()
+        self.figures[SWITCHING].append(button(name="It begins.").evaluate(TIME_TO_SHOW))
 
     def load_all(self) -> None:
         """As a search does. Otherwise the page holds only the end of the story."""
@@ -103,6 +123,8 @@ class Tab:
 def serving(model: PacedModel, passages: Sequence[str]) -> Iterator[str]:
     source = ModelSource(model.name, lambda _: model)
     with tempfile.TemporaryDirectory() as folder, closing(Session(Path(folder), source)) as session:
+        session.library.create("Blank")
+        session.library.create()
         with session.desk.change() as work:
             for num, text in enumerate(["It begins.", *passages]):
                 work.story.passages.append("model" if num % 2 else "writer", text)
@@ -121,6 +143,7 @@ def measure(tabs: Sequence[Tab], rounds: int) -> None:
     for _ in range(rounds + 1):
         for tab in tabs:
             tab.open()
+            tab.switch()
     for suffix in ("", WHOLE):
         for _ in range(rounds + 1):
             for tab in tabs:
