@@ -33,10 +33,10 @@ def stored_models(folder: Path) -> list[StoredModel]:
 
 
 def _cached_models() -> Iterator[StoredModel]:
-    from huggingface_hub import errors, scan_cache_dir
+    from huggingface_hub import constants, errors, scan_cache_dir
 
     with suppress(errors.CacheNotFound, OSError, ValueError):
-        for repo in scan_cache_dir().repos:
+        for repo in scan_cache_dir(constants.HF_HUB_CACHE).repos:
             if repo.repo_type == "model" and (revision := repo.refs.get("main")):
                 root = revision.snapshot_path
                 for path, size in _models_in(root):

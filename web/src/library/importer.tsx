@@ -1,6 +1,6 @@
 // Files that are dropped on the page or chosen: the questions that they raise, and their reports.
 
-import { useEffect, useRef, useState } from "preact/hooks";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { Choice, Switch, TextLine } from "../controls";
 import { Dialog } from "../dialog";
 import { FileButton } from "../file-button";
@@ -64,7 +64,7 @@ export function Importer() {
 /** Takes every file that is dropped on the page. Returns whether one is held over it. */
 function useDrops(): boolean {
   const [depth, setDepth] = useState(0);
-  useEffect(() => {
+  useLayoutEffect(() => {
     const listening = new AbortController();
     function on(
       name: "dragenter" | "dragleave" | "dragover" | "drop",
@@ -138,7 +138,7 @@ function Question({ trial, answer }: { trial: Report; answer: (choices: Choices 
   const [answers, setAnswers] = useState<Record<string, string>>({});
   const [withSettings, setWithSettings] = useState(false);
   const form = useRef<HTMLFormElement>(null);
-  useEffect(() => form.current?.querySelector<HTMLElement>("input, select, button")?.focus(), []);
+  useLayoutEffect(() => form.current?.querySelector<HTMLElement>("input, select, button")?.focus(), []);
   const bringInto = (into: Choices["into"]) =>
     answer({ into, answers, with_settings: withSettings });
   return (
