@@ -138,7 +138,10 @@ function Question({ trial, answer }: { trial: Report; answer: (choices: Choices 
   const [answers, setAnswers] = useState<Record<string, string>>({});
   const [withSettings, setWithSettings] = useState(false);
   const form = useRef<HTMLFormElement>(null);
-  useLayoutEffect(() => form.current?.querySelector<HTMLElement>("input, select, button")?.focus(), []);
+  useLayoutEffect(
+    () => form.current?.querySelector<HTMLElement>("input, select, button")?.focus(),
+    [],
+  );
   const bringInto = (into: Choices["into"]) =>
     answer({ into, answers, with_settings: withSettings });
   return (
