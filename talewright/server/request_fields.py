@@ -49,7 +49,7 @@ _PENALTIES = ("rep_pen", *_OTHER_NAMES["rep_pen"])
 # What front ends send and Talewright lacks, with the value at which each is off.
 _LACKING: dict[str, object] = {
     **dict.fromkeys(("guidance_scale", "smoothing_curve"), 1),
-    **dict.fromkeys(("skew", "min_tokens", "nsigma", "max_tokens_second"), 0),
+    **dict.fromkeys(("skew", "min_tokens", "min_keep", "nsigma", "max_tokens_second"), 0),
     **dict.fromkeys(("bypass_eos", "render_special"), False),
     "negative_prompt": "",
 }
@@ -145,6 +145,9 @@ class GenerationBody(Validated):
     def warnings(self) -> list[str]:
         sent = self.model_extra or {}
         names = [name for name, off in _LACKING.items() if sent.get(name) not in (None, off)]
+        # This one is off at any value below zero.
+        if isinstance(target := sent.get("adaptive_target"), int | float) and target >= 0:
+            names.append("adaptive_target")
         return (
             [f"Talewright does not have these, so they did nothing: {', '.join(names)}."]
             if names

@@ -206,6 +206,13 @@ def test_what_talewright_lacks_is_reported(url):
     ]
 
 
+@pytest.mark.parametrize(("target", "is_on"), [(-1, False), (-0.01, False), (0, True), (0.5, True)])
+def test_adaptive_p_is_reported_unless_it_is_negative(url, target, is_on):
+    reply = post(url, "/api/v1/generate", prompt="Go", adaptive_target=target, min_keep=0)
+    warning = "Talewright does not have these, so they did nothing: adaptive_target."
+    assert reply.get("warnings", []) == [warning] * is_on
+
+
 @pytest.mark.parametrize(
     ("field", "value"),
     [
