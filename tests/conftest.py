@@ -1,5 +1,6 @@
 import textwrap
 from functools import cache
+from random import Random
 
 import pytest
 from hypothesis import settings
@@ -11,6 +12,12 @@ from tests.support.scripted import ScriptedModel
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def repeatable_seeds(monkeypatch):
+    """Turns that draw their own seed still differ from each other, but not from run to run."""
+    monkeypatch.setattr("secrets.randbits", Random(1).getrandbits)
 
 
 @pytest.fixture(scope="session")
