@@ -105,8 +105,7 @@ def main() -> None:
         source = ModelSource(model.name, lambda _: model)
         with closing(Session(Path(folder), source)) as session:
             session.start()
-            while not session.ready_model:
-                time.sleep(0.01)
+            session.settle()
             measure_turns(session, model, options.rounds)
 
 

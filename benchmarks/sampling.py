@@ -2,7 +2,6 @@
 
 import argparse
 import tempfile
-import time
 from contextlib import closing
 from functools import partial
 from itertools import islice, product
@@ -76,8 +75,7 @@ def main() -> None:
         source = ModelSource(model.name, lambda _: model)
         with closing(Session(Path(folder), source)) as session:
             session.start()
-            while not session.ready_model:
-                time.sleep(0.01)
+            session.settle()
             measure_replies(session, options.rounds)
 
 

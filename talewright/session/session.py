@@ -111,7 +111,9 @@ class Session:
 
     @property
     def ready_model(self) -> str | None:
-        return loaded.model.name if (loaded := self._loader.loaded) else None
+        """Clients poll this, so it names none while LoRAs or a draft model are still to come."""
+        loaded, status = self._loader.loaded, self.models.status.status
+        return loaded.model.name if loaded and status == "ready" else None
 
     def listen(self, listener: Publish) -> None:
         self._listeners.append(listener)

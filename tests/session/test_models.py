@@ -130,6 +130,13 @@ def test_unloading_closes_the_model_and_one_command_brings_it_back(start, shop):
     assert (settled(writer).status, writer.session.ready_model) == ("ready", shop.a)
 
 
+def test_no_model_is_named_while_requests_would_be_refused(start, shop):
+    writer, named = start(shop.a), []
+    shop.before_load = lambda *_: named.append(writer.session.ready_model)
+    load(writer, shop.b, draft=shop.c)
+    assert (named, writer.session.ready_model) == ([None, None], shop.b)
+
+
 def test_work_from_before_a_change_gets_the_old_model_and_later_work_the_new(start, shop):
     writer = start(shop.a)
     writer.submit("Once")
