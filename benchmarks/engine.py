@@ -1,10 +1,11 @@
-"""What a turn and a token cost, beside transformers: `python -m benchmarks.engine`."""
+"""What a request's first token and its sampling cost: `python -m benchmarks.engine`."""
 
 import argparse
 import statistics
 import tempfile
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from functools import partial
 from pathlib import Path
@@ -15,17 +16,26 @@ import torch
 import transformers
 
 from talewright.modeling.backends import find_model
-from talewright.modeling.model import ModelSource
+from talewright.modeling.model import InferenceModel, ModelSource
 from talewright.modeling.sampler_settings import SamplerSettings
 from talewright.modeling.samplers import draw, narrow
 from talewright.session.events import Result
 from talewright.session.request import GenerationRequest
 from talewright.session.session import Session
 
-REPLY_TOKENS = 40
 STORY = " ".join(f"On day {day} the tide rose over the mill path again." for day in range(100))
 
 Case = Callable[[], object]
+
+
+def load_for_session(name: str) -> InferenceModel[Any]:
+    """On a thread that then ends.
+
+    OpenMP keeps a pool for each thread that has used it. With more workers than cores they sleep
+    between products in place of spinning, and the engine's tokens take half as long again.
+    """
+    with ThreadPoolExecutor(1) as thread:
+        return thread.submit(find_model(name).load, lambda *_: None).result()
 
 
 def compare(
@@ -60,20 +70,6 @@ def measure_turns(session: Session, model: Any, rounds: int) -> None:
     }
     compare(f"To the first token, {model.tokenizer.count(STORY)} of context", cases, rounds)
 
-    prompt = STORY[:400]
-    ids = torch.tensor([model.tokenizer.encode(prompt)])
-    lengths = {"min_new_tokens": REPLY_TOKENS, "max_new_tokens": REPLY_TOKENS}
-    sampling = {"do_sample": True, "top_k": 0, "top_p": 0.9, "temperature": 0.5}
-    reply = partial(generate, prompt, max_length=REPLY_TOKENS, sampler_full_determinism=True)
-    cases = {
-        "Talewright": reply,
-        "Three candidates": partial(reply, n=3),
-        "transformers' generate()": lambda: model.network.generate(
-            ids, attention_mask=torch.ones_like(ids), repetition_penalty=1.1, **lengths, **sampling
-        ),
-    }
-    compare(f"{REPLY_TOKENS} tokens after a cold {ids.shape[1]}", cases, rounds)
-
 
 def measure_sampling(model: Any) -> None:
     history = model.tokenizer.encode("The ferry left at midnight, and the keeper")
@@ -99,14 +95,14 @@ def main() -> None:
     parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-135M-Instruct")
     parser.add_argument("--rounds", type=int, default=5)
     options = parser.parse_args()
-    model = find_model(options.model).load(lambda *_: None)
-    measure_sampling(model)
+    model = load_for_session(options.model)
     with tempfile.TemporaryDirectory() as folder:
         source = ModelSource(model.name, lambda _: model)
         with closing(Session(Path(folder), source)) as session:
             session.start()
             session.settle()
             measure_turns(session, model, options.rounds)
+    measure_sampling(find_model(options.model).load(lambda *_: None))
 
 
 if __name__ == "__main__":

@@ -148,9 +148,12 @@ def measure_growth(count: int, repetitions: int) -> None:
     small, large = jobs(count), jobs(GROWTH * count)
     for name in small:
         pair = small[name], large[name]
-        runs = [list(map(seconds, pair)) for _ in range(repetitions)]
-        # Other work on the machine only ever adds time.
-        quick, slow = map(min, zip(*runs, strict=True))
+        # Both get the same amount of work, since a short run more easily misses a busy moment.
+        runs = [
+            (statistics.mean(seconds(pair[0]) for _ in range(GROWTH)), seconds(pair[1]))
+            for _ in range(repetitions)
+        ]
+        quick, slow = map(statistics.median, zip(*runs, strict=True))
         least, most = map(megabytes, pair)
         say(f"{name}, {count:,} and {GROWTH * count:,}")
         say(f"  {quick:.3f} s and {slow:.3f} s; {least:.1f} MB and {most:.1f} MB")

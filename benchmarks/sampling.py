@@ -9,9 +9,8 @@ from pathlib import Path
 from string import ascii_lowercase
 from typing import Any
 
-from benchmarks.engine import Case, compare
+from benchmarks.engine import Case, compare, load_for_session
 from benchmarks.report import at_most
-from talewright.modeling.backends import find_model
 from talewright.modeling.model import ModelSource
 from talewright.modeling.penalties import dry_penalties
 from talewright.modeling.sampler_settings import SamplerSettings
@@ -69,7 +68,7 @@ def main() -> None:
     parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-135M-Instruct")
     parser.add_argument("--rounds", type=int, default=11)
     options = parser.parse_args()
-    model = find_model(options.model).load(lambda *_: None)
+    model = load_for_session(options.model)
     measure_dry(model.tokenizer)
     with tempfile.TemporaryDirectory() as folder:
         source = ModelSource(model.name, lambda _: model)

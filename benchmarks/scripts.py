@@ -10,8 +10,7 @@ from pathlib import Path
 from queue import SimpleQueue
 from typing import Any
 
-from benchmarks.engine import compare
-from talewright.modeling.backends import find_model
+from benchmarks.engine import compare, load_for_session
 from talewright.modeling.model import InferenceModel, ModelSource
 from talewright.session.events import Event, Notice, ScriptTimed, TurnDone
 from talewright.session.session import Session
@@ -39,7 +38,7 @@ tw.ban({ 1000, 1001 })"""
 class Table:
     """One story, whose reply is written again and again, with one script or none switched on.
 
-    A session for each script would slow them all: their pools of threads share the cores badly.
+    A session for each script would slow them all: see `load_for_session`.
     """
 
     def __init__(
@@ -104,7 +103,7 @@ def main() -> None:
     parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-135M-Instruct")
     parser.add_argument("--rounds", type=int, default=5)
     options = parser.parse_args()
-    model = find_model(options.model).load(lambda *_: None)
+    model = load_for_session(options.model)
     quick = {"Ten logits": TEN_LOGITS, "top, bias, ban": ROW_OPERATIONS, "Every cell": EVERY_CELL}
     measure(model, SHORT_STORY, quick, options.rounds)
     measure(model, LONG_STORY, {"compute_context and encode": CONTEXT}, options.rounds)
