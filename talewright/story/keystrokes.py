@@ -1,8 +1,9 @@
 """Which keystrokes make one step of undo."""
 
 import re
-from os.path import commonprefix
 from typing import NamedTuple, Self
+
+from talewright.story.likeness import common_ends
 
 PAUSE_SECONDS = 3.0
 
@@ -19,8 +20,7 @@ class Stroke(NamedTuple):
 
     @classmethod
     def between(cls, old: str, new: str, at_seconds: float) -> Self:
-        start = len(commonprefix([old, new]))  # noqa: RUF071 (these are no paths)
-        kept_end = len(commonprefix([old[start:][::-1], new[start:][::-1]]))  # noqa: RUF071
+        start, kept_end = common_ends(old, new)
         return cls(start, len(old) - kept_end - start, new[start : len(new) - kept_end], at_seconds)
 
     def goes_on_from(self, last: Self) -> bool:

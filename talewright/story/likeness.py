@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from difflib import SequenceMatcher
 from itertools import accumulate
 from os.path import commonprefix
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 LEAST_MATCHED_WORDS = 3
 """A shorter run in the middle of rewritten text is mostly a coincidence."""
@@ -15,11 +15,19 @@ MAX_WORD_PAIRS = 25_000_000
 # In the scripts of East Asia, each character counts as a word.
 _WORD = re.compile(r" ?[^\W\u2e80-\U0010ffff]+|.", re.DOTALL)
 
+_Text = TypeVar("_Text", str, list[str])
+
 
 class Run(NamedTuple):
     old_start: int
     new_start: int
     length: int
+
+
+def common_ends(old: _Text, new: _Text) -> tuple[int, int]:
+    """The length of their common start, and of the common end of what is left."""
+    head = len(commonprefix([old, new]))  # noqa: RUF071 (these are no paths)
+    return head, len(commonprefix([old[head:][::-1], new[head:][::-1]]))  # noqa: RUF071
 
 
 def common_runs(old: str, new: str, *, least_ending_words: int = 1) -> Iterator[Run]:
@@ -32,8 +40,7 @@ def common_runs(old: str, new: str, *, least_ending_words: int = 1) -> Iterator[
 
 
 def _common_words(old: list[str], new: list[str], least_ending_words: int) -> Iterator[Run]:
-    head = _common_start(old, new)
-    tail = _common_start(old[head:][::-1], new[head:][::-1])
+    head, tail = common_ends(old, new)
     tail = tail if tail >= least_ending_words else 0
     old_middle, new_middle = old[head : len(old) - tail], new[head : len(new) - tail]
     yield Run(0, 0, head)
@@ -43,7 +50,3 @@ def _common_words(old: list[str], new: list[str], least_ending_words: int) -> It
             if count >= min(LEAST_MATCHED_WORDS, len(old)):
                 yield Run(head + old_start, head + new_start, count)
     yield Run(len(old) - tail, len(new) - tail, tail)
-
-
-def _common_start(old: list[str], new: list[str]) -> int:
-    return len(commonprefix([old, new]))  # noqa: RUF071 (these are no paths)
