@@ -2,10 +2,10 @@
 
 import sys
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Generic, NamedTuple, Protocol, TypeVar
+from typing import Any, Generic, Literal, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +16,7 @@ from talewright.modeling.sampler_settings import SamplerSettings
 from talewright.modeling.tokenizer import Tokenizer
 
 Logits = NDArray[np.float32]
+Bytes = NDArray[np.uint8]
 State = TypeVar("State")
 
 NARROW_MAX_SHIFTS = 16
@@ -75,6 +76,9 @@ class InferenceModel(ABC, Generic[State]):
     method: str = ""
     """How it runs, in a few words for the user: `fused, int8`."""
 
+    quantize: Literal["int8", "int4"] | None = None
+    """What its weights were rounded to as they loaded, whether by choice or by default."""
+
     max_window: int | None
     """The most tokens that a slot can hold, where the architecture has a limit."""
 
@@ -86,6 +90,12 @@ class InferenceModel(ABC, Generic[State]):
     """Each rounds the keys again. In a narrow type that adds up, and they must be read afresh."""
 
     has_logits: bool = True
+
+    cache_key: str | None = None
+    """Stands for the weights, their quantisation and the form of a saved slot, but not the LoRAs.
+
+    None if slots cannot be saved.
+    """
 
     piece_tokens: int
     """How much of a prompt to read between two checks for an abort."""
@@ -115,6 +125,17 @@ class InferenceModel(ABC, Generic[State]):
         Those are moved to their earlier positions, not read again. `onto` is not empty, and both
         slots stay as they are. Only if `can_shift`. It may come out shorter, as a fork may.
         """
+        raise NotImplementedError
+
+    def save_slot(self, slot: Slot[State]) -> Iterable[Bytes]:
+        """What the model remembers of the slot's tokens, in pieces. Only with a `cache_key`.
+
+        A piece may be a view of the cache, and is valid until the model is next used.
+        """
+        raise NotImplementedError
+
+    def load_slot(self, tokens: list[int], pieces: Iterable[Bytes]) -> Slot[State]:
+        """The slot for which a model with this `cache_key` gave these pieces. It may keep them."""
         raise NotImplementedError
 
     def embed(self, tokens: list[int]) -> NDArray[np.float32]:

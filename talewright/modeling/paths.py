@@ -1,5 +1,7 @@
 """Names that may be paths on this machine."""
 
+import hashlib
+from collections.abc import Iterable
 from pathlib import Path
 
 
@@ -16,3 +18,10 @@ def local_path(name: str) -> Path | None:
 
 def full_name(name: str) -> str:
     return str(local_path(name) or name)
+
+
+def files_digest(files: Iterable[Path]) -> str:
+    """Changes when one of them is written or replaced. Hashing gigabytes would delay every load."""
+    stats = ((str(file.resolve()), file.stat()) for file in files)
+    stamps = sorted((name, one.st_size, one.st_mtime_ns, one.st_ctime_ns) for name, one in stats)
+    return hashlib.sha256(repr(stamps).encode()).hexdigest()
