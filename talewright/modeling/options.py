@@ -8,6 +8,7 @@ from talewright.errors import ModelError
 from talewright.validation import Phrase, Validated
 
 Kind = Literal["pytorch", "gguf", "remote"]
+Quantize = Literal["none", "int8", "int4"]
 
 # In words that fit both the flags and the page's controls.
 _OPTIONS: dict[str, tuple[Kind, str]] = {
@@ -32,7 +33,8 @@ def kind_of(name: str) -> Kind:
 
 
 class LoadOptions(Validated):
-    quantize: Literal["int8", "int4"] | None = None
+    quantize: Quantize | None = None
+    """None leaves it to the backend: int8 where the CPU's compiled step can run the model."""
     gpu_layers: int | None = Field(None, ge=0, le=2**16)
     """None puts all of them there, if there is a GPU."""
     kv_cache: Literal["f16", "q8_0", "q4_0"] = "f16"

@@ -57,7 +57,7 @@ class LoadedModel:
         return {
             "model": self.model.name,
             "method": self.model.method,
-            "quantize": self.choice.options.quantize,
+            "quantize": self.model.quantize,
             "loras": [lora.model_dump() for lora in self.choice.loras],
         }
 
