@@ -174,5 +174,6 @@ def _print_json(loaded: LoadedModel, rows: _Rows) -> None:
         }
         for case, prompt, generation in rows
     ]
-    about = {"device": loaded.model.device, "method": loaded.model.method}
+    model = loaded.model
+    about = {"device": model.device, "method": model.method, "quantize": model.quantize}
     print(json.dumps({**loaded.choice.without_key(), **about, "results": results}, indent=2))

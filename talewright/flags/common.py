@@ -46,7 +46,12 @@ def add_model_flags(parser: argparse.ArgumentParser, default: str) -> None:
     add("--threads", type=whole_number(1, 1024), metavar="N", help="CPU threads for the model")
 
     add = parser.add_argument_group("for a transformers model").add_argument
-    add("--quantize", choices=("int8", "int4"), help="narrower weights, to save memory")
+    add(
+        "--quantize",
+        choices=("none", "int8", "int4"),
+        help="narrower weights take less memory, and are faster on a CPU; none is exact "
+        "(default: int8 for Llama, Mistral and Qwen models on a CPU, and otherwise none)",
+    )
     add("--trust-remote-code", action="store_true", help="let --model run Python code of its own")
 
     add = parser.add_argument_group("for a GGUF file").add_argument

@@ -10,11 +10,26 @@ import psutil
 STARTER_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
 
 Quantization = Literal["int8", "int4"] | None
+"""None is the automatic choice: 16 bits on a GPU, and int8 on a CPU."""
 
-# For the caches of a few thousand tokens, and for the libraries themselves.
-_WORKING_BYTES = 2_000_000_000
-# Four bits come with a scale for each small block of weights.
-_BYTES_PER_WEIGHT: dict[Quantization, float] = {None: 2, "int8": 1, "int4": 0.56}
+
+class _Costs(NamedTuple):
+    """The bytes of one weight."""
+
+    layers: float
+    embeddings: float
+
+
+# Narrow weights come with scales: one for each row of int8, and for each small group of int4.
+_GPU_COSTS: dict[Quantization, _Costs] = {
+    None: _Costs(2, 2),
+    "int8": _Costs(1, 2),
+    "int4": _Costs(0.56, 2),
+}
+_CPU_COSTS: dict[Quantization, _Costs] = {None: _Costs(1.01, 1.01), "int4": _Costs(4.5 / 8, 1.01)}
+# The libraries, and a step's own tensors.
+_GPU_WORKING_BYTES, _CPU_WORKING_BYTES = 1_350_000_000, 700_000_000
+_CACHED_TOKENS = 4096
 
 
 @dataclass(frozen=True)
@@ -48,20 +63,29 @@ class _Entry(NamedTuple):
     needs_gpu: bool
     layer_weights: float
     embedding_weights: float
-    """These stay at 16 bits."""
-
-    def memory_bytes(self, quantize: Quantization) -> int:
-        weights = self.layer_weights * _BYTES_PER_WEIGHT[quantize] + self.embedding_weights * 2
-        return int(weights) + _WORKING_BYTES
+    cache_bytes_a_token: int
 
     def sizes(self, memory: Memory) -> list[Size]:
-        room = memory.gpu_bytes if self.needs_gpu else memory.ram_bytes
-        choices: list[Quantization] = list(_BYTES_PER_WEIGHT) if self.needs_gpu else [None]
-        needs = {quantize: self.memory_bytes(quantize) for quantize in choices}
-        return [Size(quantize, need, need <= room) for quantize, need in needs.items()]
+        """On the GPUs if there are any, and otherwise on the CPU."""
+        has_gpu = bool(memory.gpu_bytes)
+        room = memory.gpu_bytes if has_gpu and self.needs_gpu else memory.ram_bytes
+        working_bytes = _GPU_WORKING_BYTES if has_gpu else _CPU_WORKING_BYTES
+        working_bytes += _CACHED_TOKENS * self.cache_bytes_a_token
+        sizes = []
+        for quantize, costs in (_GPU_COSTS if has_gpu else _CPU_COSTS).items():
+            weights = self.layer_weights * costs.layers + self.embedding_weights * costs.embeddings
+            need = int(weights) + working_bytes
+            sizes.append(Size(quantize, need, need <= room))
+        # A small model loses too much by being narrowed further.
+        return sizes if self.needs_gpu else sizes[:1]
+
+    def suits(self, memory: Memory) -> bool:
+        """A large model may fit in RAM, but a CPU writes with it more slowly than one reads."""
+        is_quick = bool(memory.gpu_bytes) or not self.needs_gpu
+        return is_quick and any(size.fits for size in self.sizes(memory))
 
 
-# The first that fits is the one to recommend.
+# The first that suits the machine is the one to recommend.
 _ENTRIES = (
     _Entry(
         "LatitudeGames/Wayfarer-12B",
@@ -69,6 +93,7 @@ _ENTRIES = (
         needs_gpu=True,
         layer_weights=10.91e9,
         embedding_weights=1.34e9,
+        cache_bytes_a_token=163_840,
     ),
     _Entry(
         "mistralai/Mistral-Nemo-Base-2407",
@@ -76,6 +101,7 @@ _ENTRIES = (
         needs_gpu=True,
         layer_weights=10.91e9,
         embedding_weights=1.34e9,
+        cache_bytes_a_token=163_840,
     ),
     _Entry(
         STARTER_MODEL,
@@ -83,14 +109,14 @@ _ENTRIES = (
         needs_gpu=False,
         layer_weights=315e6,
         embedding_weights=47e6,
+        cache_bytes_a_token=40_960,
     ),
 )
 
 
 def suggest(memory: Memory) -> list[Suggestion]:
     """The recommended one first."""
-    fitting = (one for one in _ENTRIES if any(size.fits for size in one.sizes(memory)))
-    best = next(fitting, _ENTRIES[-1])
+    best = next((entry for entry in _ENTRIES if entry.suits(memory)), _ENTRIES[-1])
     return [
         Suggestion(
             entry.name,

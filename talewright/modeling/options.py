@@ -12,7 +12,7 @@ Quantize = Literal["none", "int8", "int4"]
 
 # In words that fit both the flags and the page's controls.
 _OPTIONS: dict[str, tuple[Kind, str]] = {
-    "quantize": ("pytorch", "Quantising"),
+    "quantize": ("pytorch", "A choice of quantisation"),
     "gpu_layers": ("gguf", "A number of GPU layers"),
     "kv_cache": ("gguf", "A cache type"),
     "api_key": ("remote", "An API key"),

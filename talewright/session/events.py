@@ -129,6 +129,8 @@ class ModelChanged:
     progress: float | None = None
     max_context_length: int | None = None
     method: str = ""
+    quantize: Literal["int8", "int4"] | None = None
+    """What the weights were rounded to, whereas `options` has what was asked for."""
     has_logits: bool | None = None
     lora_error: str | None = None
     draft_error: str | None = None

@@ -51,6 +51,7 @@ class ModelReports:
             _about(loaded.choice, "ready", f"Ready on {place}"),
             max_context_length=loaded.max_window,
             method=model.method,
+            quantize=model.quantize,
             has_logits=model.has_logits,
             chat_template=loaded.chat_template,
             lora_error=lora_error,

@@ -33,6 +33,13 @@ def test_every_combination_is_measured(tiny, tmp_path, capsys):
     assert (len(speed["samples"]), speed["deviation"]) == (3, statistics.stdev(speed["samples"]))
 
 
+@pytest.mark.parametrize(("asked", "used"), [("none", None), ("int8", "int8")])
+def test_the_report_says_which_weights_were_timed(tiny, capsys, asked, used):
+    cli.main(["bench", "--model", tiny, "--quantize", asked, *SHORT, "--json"])
+    report = json.loads(capsys.readouterr().out)
+    assert (report["options"]["quantize"], report["quantize"]) == (asked, used)
+
+
 def test_each_run_is_cold_and_whole_and_counts_its_tokens(monkeypatch, capsys):
     """By a clock that gives each step of the model half a second."""
     model = ScriptedModel()
@@ -62,6 +69,8 @@ def test_each_run_is_cold_and_whole_and_counts_its_tokens(monkeypatch, capsys):
         (["--sequences", "6"], "from 1 to 5"),
         (["--timeout", "nan"], "not a number of seconds"),
         (["--kv-cache", "q8_0"], "A cache type is for a GGUF file"),
+        (["--model", URL, "--quantize", "none"], "is for a transformers model"),
+        (["--quantize", "int3"], "invalid choice"),
         (["--remote-api-key", "secret"], "only to a URL"),
         (["--lora", "absent"], "no LoRA at absent"),
         (["--lora", "absent:1000"], "scale"),

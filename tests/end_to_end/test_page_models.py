@@ -1,5 +1,6 @@
 """The Model tab in Chromium, against small real models."""
 
+import re
 from contextlib import closing
 
 from playwright.sync_api import expect
@@ -62,6 +63,30 @@ def test_a_writer_changes_alters_and_unloads_the_model(start_server, open_tab, t
     expect(tab.control("Scale of noir")).to_have_count(0)
     tab.send("The ferry left at")
     expect(tab.button("Retry")).to_be_enabled()
+
+
+def test_the_weights_are_chosen_and_named_in_the_tab_and_in_a_passages_record(
+    start_server, open_tab, tmp_path
+):
+    tab = open_tab(start_server(model=write_model(tmp_path / "tiny")))
+    tab.panel("Model")
+    current = tab.page.get_by_role("region", name="Current model")
+    expect(current).to_contain_text("chosen automatically")
+    for before, label, shown in [
+        ("automatic", "Full precision", "as exact as its files"),
+        ("none", "8 bits (int8)", "8 bits (int8)"),
+    ]:
+        tab.button("Change its options").click()
+        expect(tab.control("Weights")).to_have_value(before)
+        tab.control("Weights").select_option(label=label)
+        tab.button("Load").click()
+        expect(current.get_by_text(f"Weights: {shown}", exact=True)).to_be_visible()
+
+    tab.send("The ferry left at")
+    tab.finished_text(2)
+    tab.panel("Context")
+    tab.control("Context of").select_option("last")
+    expect(tab.page.get_by_role("tabpanel")).to_contain_text(re.compile(r"by tiny \(.*int8\)\."))
 
 
 def test_another_server_gets_its_key_and_is_said_to_give_no_logits(start_server, open_tab):

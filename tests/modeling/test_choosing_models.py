@@ -13,6 +13,7 @@ from talewright.errors import ModelError
 from talewright.modeling.catalogue import STARTER_MODEL, Memory, machine_memory, suggest
 from talewright.modeling.choice import ModelChoice
 from talewright.modeling.inventory import stored_models
+from talewright.modeling.options import LoadOptions
 from talewright.modeling.vetting import vet
 
 GIB, COMMIT = 1 << 30, "a" * 40
@@ -81,7 +82,7 @@ def cache(hub_cache, repo, files):
 @pytest.mark.parametrize(
     ("gpu_gib", "recommended", "fitting"),
     [
-        (0, STARTER_MODEL, []),
+        (0, STARTER_MODEL, [None, "int4"]),
         (8, STARTER_MODEL, []),
         (12, WAYFARER, ["int4"]),
         (24, WAYFARER, ["int8", "int4"]),
@@ -93,6 +94,24 @@ def test_the_recommendation_follows_the_memory(gpu_gib, recommended, fitting):
     assert [one.name for one in suggested if one.is_recommended] == [recommended]
     wayfarer = next(one for one in suggested if one.name == WAYFARER)
     assert [size.quantize for size in wayfarer.sizes if size.fits] == fitting
+
+
+@pytest.mark.parametrize(
+    ("ram_gib", "starter", "wayfarer"),
+    [(1, [], []), (2, [None], []), (12, [None], ["int4"]), (16, [None], [None, "int4"])],
+)
+def test_without_a_gpu_a_model_needs_room_only_in_int8(ram_gib, starter, wayfarer):
+    suggested = suggest(Memory(ram_gib * GIB, 0))
+    fitting = {one.name: [size.quantize for size in one.sizes if size.fits] for one in suggested}
+    assert (fitting[STARTER_MODEL], fitting[WAYFARER]) == (starter, wayfarer)
+    assert suggested[0].name == STARTER_MODEL
+
+
+@pytest.mark.parametrize("quantize", ["none", "int8", "int4"])
+@pytest.mark.parametrize("name", ["model.gguf", "http://127.0.0.1:1"])
+def test_every_quantisation_is_for_transformers_alone(name, quantize):
+    with pytest.raises(ModelError, match="quantisation is for a transformers model"):
+        LoadOptions(quantize=quantize).require_fit(name)
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="It takes a shell script.")

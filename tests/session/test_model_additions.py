@@ -51,10 +51,18 @@ def test_loras_change_the_text_void_the_cache_and_are_recorded(start, tmp_path):
     assert writer.retry().sequences == plain.sequences
 
 
-def test_a_passage_records_the_quantisation(start):
-    writer = start(options={"quantize": "int8"})
+@pytest.mark.parametrize(
+    ("asked", "used"), [(None, "int8"), ("none", None), ("int8", "int8"), ("int4", "int4")]
+)
+def test_the_quantisation_in_use_is_reported_and_recorded(start, asked, used):
+    writer = start(options={"quantize": asked})
+    status = writer.session.models.status
+    if status.message != "Ready on CPU":
+        pytest.skip("A GPU has other defaults.")
     writer.submit("Go")
-    assert writer.session.provenance(writer.path[-1].id)["quantize"] == "int8"
+    origin, method = writer.session.provenance(writer.path[-1].id), f"fused, {used or 'float32'}"
+    assert (status.options["quantize"], status.quantize, status.method) == (asked, used, method)
+    assert (origin["quantize"], origin["method"]) == (used, method)
 
 
 def test_the_model_goes_on_without_a_lora_or_a_draft_that_does_not_fit(start, tmp_path):

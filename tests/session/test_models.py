@@ -234,6 +234,16 @@ def test_the_next_start_has_the_last_choice_unless_flags_say_otherwise(start, sh
     assert (settled(start()).options, settled(start()).loras) == (chosen.options, [])
 
 
+def test_full_precision_is_remembered_and_can_be_asked_for_by_a_flag(start, shop):
+    writer = start()
+    assert settled(writer).options["quantize"] is None
+    load(writer, shop.a, options={"quantize": "none"})
+    writer = start()
+    assert settled(writer).options["quantize"] == "none"
+    load(writer, shop.a, options={"quantize": "int4"})
+    assert settled(start(options={"quantize": "none"})).options["quantize"] == "none"
+
+
 def test_a_model_that_did_not_load_is_not_the_next_start(start, shop):
     writer = start()
     load(writer, shop.a)

@@ -27,6 +27,7 @@ export interface Scenario {
 /** What the model read for a reply. A passage from an earlier version lacks some of it. */
 export interface PastContext {
   model: string;
+  method?: string;
   seed: number;
   prompt_tokens: number;
   evaluated_tokens?: number | null;

@@ -192,7 +192,8 @@ export interface Panel {
 export type Quantization = "int8" | "int4" | null;
 
 export interface LoadOptions {
-  quantize: Quantization;
+  /** Null is the automatic choice. */
+  quantize: Quantization | "none";
   gpu_layers: OptionalNumber;
   kv_cache: "f16" | "q8_0" | "q4_0";
   remote_model: string | null;
@@ -297,6 +298,7 @@ export interface Events {
     progress: number | null;
     max_context_length: number | null;
     method: string;
+    quantize: Quantization;
     has_logits: boolean | null;
     options: LoadOptions;
     loras: Lora[];

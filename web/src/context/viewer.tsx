@@ -66,11 +66,12 @@ function Past({ id }: { id: number | undefined }) {
   if (!reply) return null;
   if (!reply.ok) return <p class="help">{reply.error}</p>;
   const { context } = reply;
-  const { prompt_tokens, evaluated_tokens } = context;
+  const { method, prompt_tokens, evaluated_tokens } = context;
   return (
     <Reading {...context} window={context.window ?? prompt_tokens} reserved={0}>
       <p class="help">
-        Written by {shortName(context.model)}.{" "}
+        Written by {shortName(context.model)}
+        {method && ` (${method})`}.{" "}
         {typeof evaluated_tokens === "number" && cacheUse(prompt_tokens, evaluated_tokens)}
       </p>
     </Reading>

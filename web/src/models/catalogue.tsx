@@ -5,7 +5,6 @@ import { model } from "../state";
 import { Problem, useLoad } from "./command";
 import { shortName, showBytes } from "./state";
 
-const widthOf = (quantize: Quantization) => quantize ?? "16-bit";
 const isInUse = (name: string) => model.value?.status === "ready" && model.value.name === name;
 
 export function Catalogue({ listing }: { listing: ModelListing }) {
@@ -22,6 +21,7 @@ export function Catalogue({ listing }: { listing: ModelListing }) {
           <Suggested
             key={one.name}
             {...one}
+            hasGpu={memory.gpu_bytes > 0}
             isStored={stored.some(({ name }) => name === one.name)}
           />
         ))}
@@ -39,9 +39,10 @@ export function Catalogue({ listing }: { listing: ModelListing }) {
   );
 }
 
-function Suggested(props: Suggestion & { isStored: boolean }) {
+function Suggested(props: Suggestion & { hasGpu: boolean; isStored: boolean }) {
   const { name, description, sizes, needs_gpu, download_bytes, is_recommended, isStored } = props;
   const load = useLoad();
+  const widthOf = (quantize: Quantization) => quantize ?? (props.hasGpu ? "16-bit" : "int8");
   const fitting = sizes.find(({ fits }) => fits);
   const { quantize } = fitting ?? sizes.at(-1) ?? { quantize: null };
   const needs = sizes.map((size) => `${showBytes(size.memory_bytes)} as ${widthOf(size.quantize)}`);
@@ -53,7 +54,11 @@ function Suggested(props: Suggestion & { isStored: boolean }) {
         <strong title={name}>{shortName(name)}</strong>
       </div>
       <p>{description}</p>
-      {needs_gpu && <p class="help">Needs a GPU with {needs.join(", or ")}.</p>}
+      {needs_gpu && (
+        <p class="help">
+          {props.hasGpu ? "Needs a GPU with" : "Slow without a GPU. Needs"} {needs.join(", or ")}.
+        </p>
+      )}
       <div class="buttons">
         <span class="help spacer">
           {verdict}

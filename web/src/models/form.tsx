@@ -6,7 +6,12 @@ import type { LoadOptions } from "../protocol";
 import { Problem, useLoad } from "./command";
 import { type Kind, kindOf, type Model } from "./state";
 
-const WEIGHTS = { full: "As they are", int8: "8 bits (int8)", int4: "4 bits (int4)" };
+export const WEIGHTS = {
+  automatic: "Automatic",
+  none: "Full precision",
+  int8: "8 bits (int8)",
+  int4: "4 bits (int4)",
+};
 const CACHES: LoadOptions["kv_cache"][] = ["f16", "q8_0", "q4_0"];
 
 export const NAMES_LIST = "stored-models";
@@ -14,7 +19,7 @@ export const NAMES_LIST = "stored-models";
 /** It outlasts the tab, so that a failed load can be put right. */
 const form = signal({
   name: "",
-  weights: "full" as keyof typeof WEIGHTS,
+  weights: "automatic" as keyof typeof WEIGHTS,
   gpuLayers: "",
   cache: "f16" as LoadOptions["kv_cache"],
   remoteModel: "",
@@ -35,7 +40,7 @@ const field = <Name extends keyof Form>(name: Name) => ({
 export function fillForm({ name, options }: Model): void {
   form.value = {
     name,
-    weights: options.quantize ?? "full",
+    weights: options.quantize ?? "automatic",
     gpuLayers: String(options.gpu_layers ?? ""),
     cache: options.kv_cache,
     remoteModel: options.remote_model ?? "",
@@ -48,7 +53,7 @@ export function fillForm({ name, options }: Model): void {
 function optionsFor(kind: Kind): Partial<LoadOptions> {
   const { weights, gpuLayers, cache, remoteModel, key, timeout } = form.value;
   const number = (text: string) => (Number.isFinite(parseNumber(text)) ? parseNumber(text) : text);
-  if (kind === "pytorch") return { quantize: weights === "full" ? null : weights };
+  if (kind === "pytorch") return { quantize: weights === "automatic" ? null : weights };
   if (kind === "gguf") {
     return { kv_cache: cache, gpu_layers: gpuLayers.trim() ? number(gpuLayers) : null };
   }
@@ -81,7 +86,7 @@ export function AnyModel({ model }: { model: Model }) {
       {name && kind === "pytorch" && (
         <Choice
           label="Weights"
-          help="Narrower ones take less memory, and are less exact. 4 bits are for a GPU."
+          help="Narrower ones take less memory, are faster on a CPU, and are less exact. Automatic is int8 for Llama, Mistral and Qwen models on a CPU, and otherwise full precision."
           options={WEIGHTS}
           field={field("weights")}
         />

@@ -1,7 +1,7 @@
 import { useEffect, useState } from "preact/hooks";
 import { DraftModel, Loras } from "../models/additions";
 import { Catalogue } from "../models/catalogue";
-import { AnyModel, fillForm, NAMES_LIST } from "../models/form";
+import { AnyModel, fillForm, NAMES_LIST, WEIGHTS } from "../models/form";
 import { kindOf, type Model, NoLogits, Progress, shortName, WaysOn } from "../models/state";
 import type { ModelListing } from "../protocol";
 import { send } from "../server";
@@ -37,6 +37,7 @@ function Current({ model }: { model: Model }) {
       <strong>{shortName(name)}</strong>
       {shortName(name) !== name && status !== "failed" && <p class="help">{name}</p>}
       <p class={status === "failed" ? "problem" : "help"}>{facts.filter(Boolean).join(" · ")}</p>
+      {status === "ready" && kindOf(name) === "pytorch" && <Weights model={model} />}
       {model.chat_template && <p class="help">Chat format: {model.chat_template}</p>}
       {status === "loading" && <Progress model={model} />}
       {model.has_logits === false && <NoLogits />}
@@ -55,5 +56,16 @@ function Current({ model }: { model: Model }) {
         </>
       )}
     </section>
+  );
+}
+
+function Weights({ model: { quantize, options } }: { model: Model }) {
+  // Its files may be quantised already, so these are not called full precision.
+  const weights = quantize ? WEIGHTS[quantize] : "as exact as its files";
+  return (
+    <p class="help">
+      Weights: {weights}
+      {options.quantize === null && ", chosen automatically"}
+    </p>
   );
 }
