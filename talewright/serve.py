@@ -26,6 +26,7 @@ def serve(
     require_token: bool,
     origins: Sequence[str],
     data_dir: Path,
+    disk_cache_gb: int,
     context: int | None,
     scripts: Sequence[Path],
     open_browser: bool,
@@ -33,7 +34,10 @@ def serve(
     logging.basicConfig(format="%(message)s")
     logging.getLogger("talewright").setLevel(logging.INFO)
     listener = Listener(host, port)
-    with closing(Session(data_dir, launch, max_window=context, scripts=scripts)) as session:
+    session = Session(
+        data_dir, launch, max_window=context, scripts=scripts, disk_cache_gb=disk_cache_gb
+    )
+    with closing(session):
         session.listen(Console().show)
         access = Access.of(host, data_dir, origins, require_token)
         server = listener.server(create_app(session, access))

@@ -42,6 +42,15 @@ def server_parser() -> argparse.ArgumentParser:
     )
     add_data_dir(parser, "where stories, settings and scripts are kept")
     add(
+        "--disk-cache",
+        dest="disk_cache_gb",
+        type=whole_number(0, 10**6),
+        default=4,
+        metavar="GB",
+        help="the room for saving what the model has read of the stories, so that it need not "
+        "read them again after a restart; 0 saves nothing (default: %(default)s)",
+    )
+    add(
         "--context",
         type=whole_number(2, 2**24),
         metavar="TOKENS",

@@ -43,16 +43,33 @@ class ContextCache:
         self.draft = ContextCache(draft) if draft else None
         """That of a smaller model, which guesses at what this one will write."""
         self.kept: list[Slot[Any]] = []
+        self.parked: dict[int, Slot[Any]] = {}
+        """By story: the slot of one that was closed, until it has been saved."""
         self._spare_slots = spare_slots
         self._ahead = _NOTHING
+        self._is_ahead_newest = False
+
+    @property
+    def planned(self) -> Slot[Any] | None:
+        """What has been read ahead, in full, since the last generation.
+
+        Not if text was shifted out for it, since that holds only while the draft stays.
+        """
+        ahead = self._ahead
+        is_settled = self._is_ahead_newest and ahead.logits is not None and not ahead.shift
+        return ahead.slot if is_settled else None
 
     def keep(self, slots: Iterable[Slot[Any]]) -> None:
         """Keep these slots in place of the earlier ones, less any that another contains."""
-        earlier, self.kept = self.kept, []
+        earlier, self.kept, self._is_ahead_newest = self.kept, [], False
         for slot in sorted(slots, key=lambda slot: -len(slot.tokens)):
             if not any(kept.tokens[: len(slot.tokens)] == slot.tokens for kept in self.kept):
                 self.kept.append(slot)
         self.kept += [slot for slot in earlier if not self._mostly_has(slot)][: self._spare_slots]
+
+    def restore(self, slot: Slot[Any] | None) -> None:
+        """Hold this slot of another text, or none, in place of all that was read."""
+        self.kept, self._ahead = [slot] if slot else [], _NOTHING
 
     def read(
         self,
@@ -70,6 +87,7 @@ class ContextCache:
         """Have `wanted` ready, beside the kept slots. Small pieces let `abort` act sooner."""
         piece_tokens = self.model.piece_tokens // AHEAD_PIECES
         self._ahead = self._read(wanted, abort, (), may_shift, piece_tokens)
+        self._is_ahead_newest = True
         if self.draft and self.draft.can_read(wanted):
             self.draft.read_ahead(wanted, abort, may_shift)
 
@@ -86,7 +104,7 @@ class ContextCache:
         return forked
 
     def forget(self) -> None:
-        self.kept, self._ahead = [], _NOTHING
+        self.kept, self.parked, self._ahead = [], {}, _NOTHING
         if self.draft:
             self.draft.forget()
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from talewright.modeling.model import InferenceModel
+from talewright.modeling.options import Quantize
 from talewright.modeling.paths import full_name
 from talewright.session.loader import LoadedModel
 from talewright.story.generations import Generation, Record
@@ -25,7 +26,7 @@ def can_read(model: InferenceModel[Any], generation: Generation) -> bool:
 
 
 def difference(record: Record, loaded: LoadedModel) -> str | None:
-    """What sets the record's model apart from the loaded one, to follow "written by"."""
+    """What sets the record's model apart, but for its quantisation, to follow "written by"."""
     generation, now = record.generation, loaded.origin
     # Of what an older record does not say, the best is assumed.
     then = now | record.origin
@@ -33,12 +34,16 @@ def difference(record: Record, loaded: LoadedModel) -> str | None:
         return f"{generation.model}, which is not loaded"
     if not can_read(loaded.model, generation):
         return f"another model of the name {generation.model}, with another vocabulary"
-    if then["quantize"] != now["quantize"]:
-        weights = [origin["quantize"] or "unquantised" for origin in (then, now)]
-        return f"this model with {weights[0]} weights, and now it has {weights[1]} ones"
     if (before := _listed(then["loras"])) != (after := _listed(now["loras"])):
         return f"this model with {before}, and now it has {after}"
     return None
+
+
+def other_quantisation(record: Record, loaded: LoadedModel) -> Quantize | None:
+    """How to load the model to have the weights that wrote the reply. None if it has them."""
+    # `method` is not compared: it is worded for the user, and has changed between versions.
+    then: Quantize | None = record.origin.get("quantize", loaded.model.quantize)
+    return None if then == loaded.model.quantize else then or "none"
 
 
 def _has_same_name(model: InferenceModel[Any], generation: Generation) -> bool:

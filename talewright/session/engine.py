@@ -49,6 +49,12 @@ class Engine:
             if self._idle_work and not (is_busy or self._closed):
                 self.submit("idle", self._idle_work)
 
+    def if_free(self, work: Callable[[Event], None]) -> None:
+        """Do `work` as idle work, unless anything else is running or waiting."""
+        with self._lock:
+            if not (self._jobs or self._closed):
+                self.submit("idle", work)
+
     def settle(self) -> None:
         """Wait until there is nothing left to do, idle work included."""
         with self._settled:

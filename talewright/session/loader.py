@@ -1,7 +1,9 @@
 """The loaded model, and the steps that change it. Those are for the engine's thread alone."""
 
 import gc
-from collections.abc import Sequence
+import hashlib
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -10,7 +12,8 @@ from talewright.modeling.cache import ContextCache
 from talewright.modeling.chat import Chat
 from talewright.modeling.choice import Lora, ModelChoice
 from talewright.modeling.model import InferenceModel, Progress
-from talewright.modeling.options import LoadOptions, kind_of
+from talewright.modeling.options import LoadOptions, Quantize, kind_of
+from talewright.modeling.paths import files_digest
 from talewright.modeling.speculation import require_fit_draft
 from talewright.modeling.vetting import vet_draft, vet_loras
 from talewright.session.launch import Launch
@@ -32,6 +35,8 @@ class LoadedModel:
     """Apart from the story's, so that a front end never slows the writer's next turn."""
     question_cache: ContextCache
     """For the side questions of scripts."""
+    lora_key: str | None
+    """Stands for the LoRAs' files, as they were when applied, and scales. None if unknown."""
 
     @classmethod
     def with_empty_caches(
@@ -40,6 +45,7 @@ class LoadedModel:
         model: InferenceModel[Any],
         draft: InferenceModel[Any] | None,
         max_window: int | None,
+        lora_key: str | None,
     ) -> Self:
         return cls(
             choice,
@@ -49,7 +55,18 @@ class LoadedModel:
             story_cache=ContextCache(model, draft=draft),
             request_cache=ContextCache(model, draft=draft),
             question_cache=ContextCache(model, SPARE_QUESTION_SLOTS),
+            lora_key=lora_key,
         )
+
+    @property
+    def savable_caches(self) -> dict[ContextCache, str]:
+        """Those of the story, each with a key for all that its slots depend on but their tokens."""
+        caches = ((self.story_cache, self.lora_key), (self.story_cache.draft, ""))
+        return {
+            cache: hashlib.sha256(repr((cache.model.cache_key, loras)).encode()).hexdigest()
+            for cache, loras in caches
+            if cache and cache.model.cache_key and cache.model.can_resume and loras is not None
+        }
 
     @property
     def origin(self) -> dict[str, Any]:
@@ -105,6 +122,8 @@ class ModelLoader:
         self._max_window = max_window
         self.loaded: LoadedModel | None = None
         self.why_absent = ""
+        self.before_change: Callable[[], None] = lambda: None
+        """Called while the story's cache is still whole, before a change that empties it."""
 
     def require(self) -> LoadedModel:
         if (loaded := self.loaded) is None:
@@ -114,9 +133,10 @@ class ModelLoader:
     def load(self, name: str, options: LoadOptions, progress: Progress) -> None:
         """The model by itself. Any other must have been unloaded."""
         model = self._launch.source(name, options).load(progress)
-        self._install(ModelChoice(name=name, options=options), model, None)
+        self._install(ModelChoice(name=name, options=options), model, None, "")
 
     def unload(self) -> None:
+        self.before_change()
         loaded, self.loaded = self.loaded, None
         if loaded:
             loaded.close()
@@ -128,8 +148,10 @@ class ModelLoader:
         loaded = self.require()
         if list(loras) != loaded.choice.loras:
             vet_loras(loaded.choice.name, loras)
+            self.before_change()
+            key, choice = _lora_key(loras), loaded.choice.changed({"loras": list(loras)})
             loaded.model.set_adapters([lora.adapter for lora in loras])
-            self._install(loaded.choice.changed({"loras": list(loras)}), loaded.model, loaded.draft)
+            self._install(choice, loaded.model, loaded.draft, key)
 
     def add_lora(self, lora: Lora) -> None:
         self.set_loras([*self.require().choice.loras, lora])
@@ -139,8 +161,28 @@ class ModelLoader:
         draft = None if name is None else self._load_draft(name, progress)
         self._drop_draft()
         if draft:
-            loaded = self.require()
-            self._install(loaded.choice.changed({"draft": name}), loaded.model, draft)
+            self._install_draft(name, draft)
+
+    @contextmanager
+    def second_copy(self, quantize: Quantize, progress: Progress) -> Iterator[LoadedModel]:
+        """The loaded model and its LoRAs with other weights, beside it for the block."""
+        loaded = self.require()
+        options = loaded.choice.options.changed({"quantize": quantize})
+        choice = loaded.choice.changed({"options": options, "draft": None})
+        model = None
+        try:
+            model = self._launch.source(choice.name, options).load(progress)
+            # A program that brings its own model gives that one, whatever is asked for.
+            if (model.quantize or "none") != quantize:
+                raise ModelError(f"This session can load {model.name} in one way only.")
+            if choice.loras:
+                model.set_adapters([lora.adapter for lora in choice.loras])
+            yield LoadedModel.with_empty_caches(choice, model, None, self._max_window, None)
+        finally:
+            if model and model is not loaded.model:
+                model.close()
+            del model
+            gc.collect()
 
     def _load_draft(self, name: str, progress: Progress) -> InferenceModel[Any]:
         loaded = self.require()
@@ -157,12 +199,34 @@ class ModelLoader:
 
     def _drop_draft(self) -> None:
         if self.loaded and (draft := self.loaded.draft):
-            self._install(self.loaded.choice.changed({"draft": None}), self.loaded.model, None)
+            self._install_draft(None, None)
             draft.close()
             del draft
             gc.collect()
 
+    def _install_draft(self, name: str | None, draft: InferenceModel[Any] | None) -> None:
+        self.before_change()
+        loaded = self.require()
+        self._install(loaded.choice.changed({"draft": name}), loaded.model, draft, loaded.lora_key)
+
     def _install(
-        self, choice: ModelChoice, model: InferenceModel[Any], draft: InferenceModel[Any] | None
+        self,
+        choice: ModelChoice,
+        model: InferenceModel[Any],
+        draft: InferenceModel[Any] | None,
+        lora_key: str | None,
     ) -> None:
-        self.loaded = LoadedModel.with_empty_caches(choice, model, draft, self._max_window)
+        window = self._max_window
+        self.loaded = LoadedModel.with_empty_caches(choice, model, draft, window, lora_key)
+
+
+def _lora_key(loras: Sequence[Lora]) -> str | None:
+    keys = []
+    try:
+        for path, scale in (lora.adapter for lora in loras):
+            files = [one for one in path.iterdir() if one.is_file()] if path.is_dir() else [path]
+            keys.append(f"{files_digest(files)}:{scale}")
+    except OSError:
+        # If it cannot be read either, the backend says so in better words.
+        return None
+    return " ".join(keys)

@@ -3,16 +3,17 @@
 from dataclasses import dataclass
 from threading import Event
 
-from talewright.errors import ConflictError, NotFoundError
+from talewright.errors import ConflictError, ModelError, NotFoundError
 from talewright.modeling.cache import ContextCache
 from talewright.modeling.decode import generate
 from talewright.modeling.gen_state import FinishReason, GenState, SequenceState
+from talewright.modeling.model import LoadCancelledError
 from talewright.modeling.seams import lead_of
 from talewright.modeling.stoppers import Halt, Regenerate, Rewind, Stopper, Verdict
-from talewright.session.authorship import difference
+from talewright.session.authorship import difference, other_quantisation
 from talewright.session.composition import banned_tokens, grammar_of
 from talewright.session.desk import Desk
-from talewright.session.loader import LoadedModel
+from talewright.session.loader import LoadedModel, ModelLoader
 from talewright.settings import MAX_TOKENS, Settings
 from talewright.story.generations import Generation, Record, record_of
 
@@ -38,15 +39,38 @@ def find_record(desk: Desk, passage_id: int, revision: int | None) -> Record:
     raise NotFoundError(f"There is no record of a model writing passage {passage_id}.")
 
 
-def replay(record: Record, loaded: LoadedModel, abort: Event) -> Replay:
+def replay(record: Record, loader: ModelLoader, abort: Event) -> Replay:
     """From the recorded contexts, whatever has become of the story. No script runs."""
-    (generation, origin), tokenizer = record, loaded.model.tokenizer
+    loaded = loader.require()
     if not loaded.model.has_logits:
         raise ConflictError(
             "A model on another server cannot replay a passage. Use Retry to have it written anew."
         )
     if writer := difference(record, loaded):
         raise ConflictError(f"This passage was written by {writer}.")
+    if not (quantize := other_quantisation(record, loaded)):
+        return _write_again(record, loaded, abort)
+
+    def progress(stage: str, fraction: float | None) -> None:
+        if abort.is_set():
+            raise LoadCancelledError
+
+    try:
+        with loader.second_copy(quantize, progress) as copy:
+            return _write_again(record, copy, abort)
+    except LoadCancelledError:
+        return Replay("", is_same=False)
+    except ModelError as error:
+        weights = "unquantised" if quantize == "none" else quantize
+        raise ConflictError(
+            f"This passage was written with {weights} weights, which could not be used beside "
+            f"those that are loaded. To replay it, load the model with {weights} weights in the "
+            f"Model tab, or start with --quantize {quantize}. The reason: {error}"
+        ) from None
+
+
+def _write_again(record: Record, loaded: LoadedModel, abort: Event) -> Replay:
+    (generation, origin), tokenizer = record, loaded.model.tokenizer
     settings, candidates = Settings(**origin["settings"]), generation.candidates
     in_turn = generation.in_turn
     # All of the candidates, since the size of a batch changes the rounding. The record ends them.

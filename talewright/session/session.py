@@ -1,19 +1,20 @@
 """The session: everything that a tab or a client can ask for."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
 from threading import Event as Flag
 from threading import RLock
-from typing import Any, TypeVar
+from typing import Any
 
 from talewright.bridge.scene import Scene
 from talewright.modeling.model import ModelSource
+from talewright.session.cache_folder import CACHE_FOLDER, DISK_CACHE_GB, CacheFolder
 from talewright.session.checkpoints import Checkpoints
 from talewright.session.claim import claim
 from talewright.session.desk import Desk, Work, require_unchanged
-from talewright.session.engine import Engine, JobKind
+from talewright.session.engine import Engine
 from talewright.session.events import (
     Caret,
     Event,
@@ -23,13 +24,14 @@ from talewright.session.events import (
 )
 from talewright.session.launch import Launch
 from talewright.session.library import Library
-from talewright.session.loader import LoadedModel, ModelLoader
+from talewright.session.loader import ModelLoader
 from talewright.session.manuscript import Manuscript
 from talewright.session.models import Models
 from talewright.session.read_ahead import read_ahead
 from talewright.session.replay import Replay, find_record, replay
 from talewright.session.request import GenerationRequest
 from talewright.session.request_queue import RequestQueue
+from talewright.session.saved_caches import SavedCaches
 from talewright.session.saves import Saves
 from talewright.session.script_folder import ScriptFolder
 from talewright.session.script_writes import store_script_writes
@@ -43,8 +45,6 @@ from talewright.session.viewer import ContextViewer
 from talewright.story.lore import Entry
 from talewright.story.revisions import Revision
 
-T = TypeVar("T")
-
 
 class Session:
     """Any thread may call it. Only what makes the model write waits for the engine."""
@@ -56,6 +56,7 @@ class Session:
         *,
         max_window: int | None = None,
         scripts: Sequence[Path] = (),
+        disk_cache_gb: float = DISK_CACHE_GB,
     ) -> None:
         # Guards the database and the order of events. Nothing slow happens under it.
         self._lock = RLock()
@@ -70,16 +71,20 @@ class Session:
             stack.callback(self.vault.close)
             overrides = {"max_context_length": max_window} if max_window else {}
             self.desk = Desk(self.vault.database, self._lock, self._publish, overrides)
-            self._checkpoints = Checkpoints(self.desk, self._publish)
-            stack.callback(self._checkpoints.close)
             launch = model if isinstance(model, Launch) else Launch.of(model)
             self._loader = ModelLoader(launch, max_window)
+            cache_folder = CacheFolder(data_dir / CACHE_FOLDER, int(disk_cache_gb * 10**9))
+            self._caches = SavedCaches(cache_folder, self.desk, self._loader, self.engine)
+            # This runs after the story has been stored, since an impatient user may cut it short.
+            stack.callback(self._caches.close)
+            self._checkpoints = Checkpoints(self.desk, self._publish)
+            stack.callback(self._checkpoints.close)
             folder = ScriptFolder(data_dir, scripts)
             self.scripts = ScriptShelf(folder, self.desk, self._publish, self._start_scripts_soon)
             stack.callback(self.scripts.close)
             stack.callback(self.engine.close)
             self.table = table = Table(self.desk, self._loader, self.scripts, self._publish)
-            self.turns = TurnQueue(table, self.engine, self._checkpoints)
+            self.turns = TurnQueue(table, self.engine, self._checkpoints, self._caches)
             self.models = Models(table, self.engine, launch, data_dir)
             self.requests = RequestQueue(table, self.engine, self.models)
             self.library = Library(self.desk, self.vault, self.turns.between_turns)
@@ -87,7 +92,7 @@ class Session:
             self.manuscript = Manuscript(self.desk, self.turns)
             self.saves = Saves(self.desk, self.turns)
             self.viewer = ContextViewer(table)
-            self.engine.when_idle(partial(read_ahead, table))
+            self.engine.when_idle(partial(self._caches.when_idle, partial(read_ahead, table)))
             self.desk.after_change(self.engine.stir)
             self._open_parts = stack.pop_all()
         self._listeners.remove(self._keep_early_notice)
@@ -97,6 +102,7 @@ class Session:
             self._publish(notice)
         self.vault.start()
         self._checkpoints.start()
+        self._caches.start()
         self.models.start()
 
     def close(self) -> None:
@@ -137,6 +143,7 @@ class Session:
     def settle(self) -> None:
         """Wait until the engine has nothing left to do, not even reading ahead."""
         self.engine.settle()
+        self._caches.settle()
 
     # Generating
 
@@ -163,7 +170,8 @@ class Session:
     def replay(self, passage_id: int, revision: int | None = None) -> Replay:
         record = find_record(self.desk, passage_id, revision)
         self._loader.require()
-        return self._with_model("replay", partial(replay, record))
+        # It gets whichever model is loaded when its turn comes.
+        return self.engine.submit("replay", partial(replay, record, self._loader)).result()
 
     def abort(self) -> None:
         with self._lock:
@@ -255,10 +263,6 @@ class Session:
             work.story.delete_folder(uid)
 
     # The engine's jobs
-
-    def _with_model(self, kind: JobKind, work: Callable[[LoadedModel, Flag], T]) -> T:
-        """It gets whichever model is loaded when its turn comes."""
-        return self.engine.submit(kind, lambda abort: work(self._loader.require(), abort)).result()
 
     def _start_scripts_soon(self) -> None:
         """Done ahead of the next turn, so that the writer hears of a broken script at once."""

@@ -13,18 +13,22 @@ from talewright.session.checkpoints import Checkpoints
 from talewright.session.desk import Work
 from talewright.session.engine import Engine, expected
 from talewright.session.events import Event, Result, Token, TurnDone, TurnStarted
+from talewright.session.saved_caches import SavedCaches
 from talewright.session.table import Table
 from talewright.session.turn import Turn, play
 from talewright.story.receipts import find_receipt
 
 
 class TurnQueue:
-    def __init__(self, table: Table, engine: Engine, checkpoints: Checkpoints) -> None:
+    def __init__(
+        self, table: Table, engine: Engine, checkpoints: Checkpoints, caches: SavedCaches
+    ) -> None:
         self.generations = itertools.count(1)
         self._desk, self._publish = table.desk, table.publish
         self._table = replace(table, publish=self._follow)
         self._engine = engine
         self._checkpoints = checkpoints
+        self._caches = caches
         self._turns: list[Turn] = []
 
     @property
@@ -78,6 +82,7 @@ class TurnQueue:
     def _play(self, turn: Turn, abort: Flag) -> Turn | None:
         try:
             self._checkpoints.begin_turn()
+            self._caches.before_turn(abort)
             result = play(turn, self._table, self._checkpoints, abort)
         except Exception as failure:
             error = expected(failure)

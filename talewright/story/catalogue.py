@@ -37,6 +37,11 @@ def summary(database: Database, story_id: int) -> StorySummary:
     raise NotFoundError(f"There is no story {story_id}.")
 
 
+def untrashed_stories(database: Database) -> dict[int, float]:
+    """When each was created, by its id."""
+    return dict(database.rows("SELECT id, created_at FROM stories WHERE NOT is_trashed"))
+
+
 def set_title(database: Database, story_id: int, title: str) -> None:
     summary(database, story_id)
     database.run("UPDATE stories SET title = ? WHERE id = ?", title, story_id)

@@ -1,12 +1,16 @@
 """Records of replies, when the model is not quite the one that wrote them."""
 
+from types import SimpleNamespace
+
 import pytest
 
-from talewright.errors import ConflictError
+from talewright.errors import ConflictError, OutOfMemoryError
 from talewright.modeling.backends import find_model
 from talewright.modeling.choice import Lora, ModelChoice
 from talewright.modeling.gen_state import GenState
+from talewright.modeling.model import ModelSource
 from talewright.session.launch import Launch
+from talewright.session.replay import Replay
 from tests.support import tiny_gguf
 from tests.support.driver import PLAIN
 from tests.support.model_folders import write_lora, write_model
@@ -65,15 +69,84 @@ def test_a_relative_name_is_the_same_model_at_the_next_start(start, tiny, tmp_pa
     assert replay(start()).is_same
 
 
-def test_other_loras_or_weights_are_named(start, tiny, tmp_path):
+def test_other_loras_are_named(start, tiny, tmp_path):
     writer = start(tiny)
     writer.submit("Go")
     writer.session.models.set_loras([Lora(path=write_lora(tmp_path / "noir"), scale=0.5)])
     with pytest.raises(ConflictError, match=r"with no LoRA, and now .*noir at 0\.5"):
         replay(writer)
-    writer.session.models.load(ModelChoice(name=tiny, options={"quantize": "int8"}))
-    writer.session.settle()
-    with pytest.raises(ConflictError, match="unquantised weights, and now it has int8"):
+
+
+@pytest.fixture
+def watched(open_session, tiny):
+    """A session that notes each model it loads, and each that it closes."""
+
+    def find(name, options, **rest):
+        def load(progress):
+            writer.before_load()
+            model = find_model(name, options, **rest).load(progress)
+            close = model.close
+            model.close = lambda: writer.closed.append(model.quantize) or close()
+            writer.loaded.append(model.quantize)
+            return model
+
+        return ModelSource(name, load)
+
+    def reload(quantize, loras=()):
+        choice = ModelChoice(name=tiny, options={"quantize": quantize}, loras=list(loras))
+        writer.session.models.load(choice)
+        writer.session.settle()
+        writer.loaded, writer.closed = [], []
+
+    writer = SimpleNamespace(loaded=[], closed=[], before_load=lambda: None, reload=reload)
+    driver = open_session(Launch(find, tiny, threads=1))
+    driver.set(max_length=40, sampler_full_determinism=True, ban_eos_token=True, **PLAIN)
+    writer.session, writer.driver = driver.session, driver
+    return writer
+
+
+@pytest.mark.parametrize(("then", "now"), [("none", "int8"), ("none", None), ("int8", "none")])
+def test_a_passage_is_replayed_with_the_weights_that_wrote_it(watched, tmp_path, then, now):
+    loras = [Lora(path=write_lora(tmp_path / "noir"), scale=0.5)]
+    watched.reload(then, loras)
+    watched.driver.submit("Go")
+    watched.reload(now, loras)
+    assert replay(watched.driver).is_same
+    assert watched.loaded == watched.closed
+    if now:
+        assert watched.loaded == [None if then == "none" else then]
+    assert watched.driver.submit("On").error is None
+
+
+def test_a_passage_of_the_released_version_counts_as_float32(watched):
+    watched.reload("none")
+    watched.driver.submit("Go")
+    with watched.session.desk.change() as work:
+        work.database.run("UPDATE passages SET origin = json_set(origin, '$.method', 'fused')")
+    assert (replay(watched.driver).is_same, watched.loaded) == (True, [])
+    watched.reload("int8")
+    assert (replay(watched.driver).is_same, watched.loaded) == (True, [None])
+
+
+def test_weights_that_do_not_fit_beside_the_others_are_explained(watched):
+    def run_out():
+        raise OutOfMemoryError("It needs 9 GB.")
+
+    watched.reload("none")
+    watched.driver.submit("Go")
+    watched.reload("int8")
+    watched.before_load = run_out
+    with pytest.raises(ConflictError, match=r"unquantised weights.*--quantize none.*needs 9 GB"):
+        replay(watched.driver)
+    watched.before_load = watched.session.abort
+    assert replay(watched.driver) == Replay("", is_same=False)
+    assert (watched.closed, watched.driver.submit("On").error) == ([], None)
+
+
+def test_a_program_keeps_its_own_model_when_a_passage_wants_other_weights(writer):
+    writer.submit("Go")
+    writer.model.quantize, writer.model.close = "int8", pytest.fail
+    with pytest.raises(ConflictError, match="one way only"):
         replay(writer)
 
 
