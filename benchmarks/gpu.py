@@ -11,7 +11,7 @@ from typing import Any
 import torch
 from transformers import AutoModelForCausalLM, LlamaConfig
 
-from benchmarks.peers import Generate, read_bytes_a_second
+from benchmarks.peers import Generate
 from benchmarks.report import say, target
 from talewright.modeling.backends.fused import fuse
 from talewright.modeling.cache import ContextCache
@@ -34,6 +34,16 @@ class Numerals(Tokenizer):
 
     def token_bytes(self, token: int) -> bytes:
         return b" %d" % token
+
+
+def read_bytes_a_second(device: str, size: int = 2**29) -> float:
+    """The memory bandwidth: the best of a few sums over more than any cache holds."""
+    block, times = torch.ones(size // 4, device=device), []
+    for _ in range(10):
+        start = time.perf_counter()
+        block.sum().item()
+        times.append(time.perf_counter() - start)
+    return size / min(times)
 
 
 def token_seconds(cache: ContextCache, context: list[int], *, is_scripted: bool) -> float:
@@ -59,9 +69,10 @@ def main() -> None:
     bandwidth, peer = read_bytes_a_second(device), Generate(network)
     cache = ContextCache(fuse("random", network, Numerals()))
     for context in (list(range(100)), list(range(1800))):
+        peer.read(context)
         rounds = [
             (
-                peer.token_seconds(context, REPLY_TOKENS),
+                peer.token_seconds(REPLY_TOKENS),
                 token_seconds(cache, context, is_scripted=False),
                 token_seconds(cache, context, is_scripted=True),
             )

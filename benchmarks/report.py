@@ -23,5 +23,20 @@ def target(claim: str, measured: str, is_met: bool) -> None:
     say(f"  {'met' if is_met else 'MISSED':<7}{claim}: {measured}")
 
 
-def at_most(claim: str, value: float, limit: float, style: str = ".1%") -> None:
-    target(f"{claim} at most {limit:{style}}", f"{value:{style}}", value <= limit)
+def at_most(claim: str, value: float, limit: float | None, style: str = ".1%") -> None:
+    """Without a limit, the figure is only printed."""
+    if limit is None:
+        _figure(claim, value, style)
+    else:
+        target(f"{claim} at most {limit:{style}}", f"{value:{style}}", value <= limit)
+
+
+def at_least(claim: str, value: float, limit: float | None, style: str = ".2f") -> None:
+    if limit is None:
+        _figure(claim, value, style)
+    else:
+        target(f"{claim} at least {limit:{style}}", f"{value:{style}}", value >= limit)
+
+
+def _figure(claim: str, value: float, style: str) -> None:
+    say(f"  {'':<7}{claim.removesuffix(',')}: {value:{style}}")

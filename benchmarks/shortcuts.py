@@ -1,10 +1,9 @@
-"""What int8, context shift and speculation cost and gain: `python -m benchmarks.shortcuts`.
+"""What context shift and speculation cost and gain: `python -m benchmarks.shortcuts`.
 
 The text is a novel, given with `--text FILE`.
 """
 
 import argparse
-import statistics
 import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -14,7 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from benchmarks.report import at_most, say
+from benchmarks.report import say
 from talewright.modeling.backends import find_model
 from talewright.modeling.cache import ContextCache
 from talewright.modeling.decode import generate
@@ -26,7 +25,7 @@ from talewright.session.composition import banned_tokens
 from talewright.settings import Settings
 from tests.support.gguf_file import STARTER, starter_gguf
 
-PARTS = ("int8", "shift", "speculation")
+PARTS = ("shift", "speculation")
 LARGER = "HuggingFaceTB/SmolLM2-360M-Instruct"
 FULL_TOKENS, DROPPED_TOKENS, SHIFTS, PROBE_TOKENS = 1800, 450, 4, 64
 CONTEXT_TOKENS, REPLY_TOKENS = 600, 64
@@ -48,24 +47,6 @@ def as_log_probabilities(rows: Logits | Sequence[Row]) -> NDArray[np.float64]:
     logits = np.array(rows, dtype=float)
     logits -= logits.max(-1, keepdims=True)
     return np.asarray(logits - np.log(np.exp(logits).sum(-1, keepdims=True)))
-
-
-def measure_int8(text: str) -> None:
-    models = {"fp32": load(STARTER), "int8": load(STARTER, quantize="int8")}
-    losses = {name: list[float]() for name in models}
-    seconds = {name: list[float]() for name in models}
-    for tokens in stretches(models["fp32"], text, 8, 512):
-        for name, model in models.items():
-            logs = as_log_probabilities(model.evaluate_each(Slot(), tokens[:-1]))
-            losses[name].append(-logs[np.arange(len(logs)), tokens[1:]].mean())
-            start = time.perf_counter()
-            ContextCache(model).read(tokens, Event())
-            seconds[name].append(time.perf_counter() - start)
-    before, after = (float(np.exp(np.mean(one))) for one in losses.values())
-    say(f"\nPerplexity on 8 stretches of 512 tokens: fp32 {before:.2f}, int8 {after:.2f}")
-    at_most("rise", after / before - 1, 0.01, ".2%")
-    slower = statistics.median(b / a for a, b in zip(*seconds.values(), strict=True))
-    at_most("time to read a prompt, of fp32's,", slower, 1.0, ".2f")
 
 
 def measure_shift(model: Model, text: str) -> None:
@@ -123,15 +104,13 @@ def main() -> None:
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
     options = parser.parse_args()
     text = options.text.read_text(encoding="utf-8")
-    if "int8" in options.parts:
-        measure_int8(text)
     for model in map(load, (STARTER, str(starter_gguf()))):
         if "shift" in options.parts:
             measure_shift(model, text)
         if "speculation" in options.parts:
             measure_speculation(model, text)
     if "speculation" in options.parts:
-        measure_speculation(load(LARGER), text, draft=load(STARTER, quantize="int8"))
+        measure_speculation(load(LARGER), text, draft=load(STARTER))
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""GGUF files for tests and benchmarks, written from Llama-family models in transformers' format."""
+"""GGUF files for tests and benchmarks, written from SmolLM2 models in transformers' format."""
 
 import json
 import os
@@ -19,14 +19,16 @@ Weights = NDArray[np.float32]
 
 
 def starter_gguf(kind: Kind = "q8_0") -> Path:
-    """The starter model as a GGUF file. It is written once, into the user's cache."""
-    path = user_cache_path("talewright-tests") / f"SmolLM2-135M-Instruct-{kind}.gguf"
-    if not path.exists():
-        path.parent.mkdir(parents=True, exist_ok=True)
-        partial = path.with_suffix(f".{os.getpid()}")
-        _convert_starter(partial, kind)
-        partial.replace(path)
-    return path
+    """The starter model as a GGUF file, which needs no llama.cpp to write."""
+    return _converted(STARTER, kind)
+
+
+def quantised_gguf(model: str, kind: Literal["Q8_0", "Q4_0"]) -> Path:
+    """A SmolLM2 model as users get it, from llama.cpp's own quantiser.
+
+    That keeps the tied output matrix of a Q4_0 file at a higher precision.
+    """
+    return _cached(f"{Path(model).name}.{kind}.gguf", lambda path: _quantise(model, path, kind))
 
 
 def finish(writer: gguf.GGUFWriter) -> None:
@@ -36,17 +38,41 @@ def finish(writer: gguf.GGUFWriter) -> None:
     writer.close()
 
 
-def _convert_starter(path: Path, kind: Kind) -> None:
+def _converted(model: str, kind: Kind) -> Path:
+    return _cached(f"{Path(model).name}-{kind}.gguf", lambda path: _convert(model, path, kind))
+
+
+def _cached(name: str, write: Callable[[Path], None]) -> Path:
+    """A file in the user's cache, which is written once."""
+    path = user_cache_path("talewright-tests") / name
+    if not path.exists():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        partial = path.with_suffix(f".{os.getpid()}")
+        write(partial)
+        partial.replace(path)
+    return path
+
+
+def _quantise(model: str, path: Path, kind: str) -> None:
+    import llama_cpp as llama
+
+    options = llama.llama_model_quantize_default_params()
+    options.ftype = getattr(llama, f"LLAMA_FTYPE_MOSTLY_{kind}")
+    if llama.llama_model_quantize(bytes(_converted(model, "f16")), bytes(path), options):
+        raise RuntimeError(f"llama.cpp could not quantise {model} to {kind}.")
+
+
+def _convert(model: str, path: Path, kind: Kind) -> None:
     from safetensors.torch import load_file
 
-    folder = Path(snapshot_download(STARTER, allow_patterns=["model.safetensors", "*.json"]))
+    folder = Path(snapshot_download(model, allow_patterns=["model.safetensors", "*.json"]))
 
     def read(name: str) -> Any:
         return json.loads((folder / f"{name}.json").read_bytes())
 
     config = read("config")
     writer = gguf.GGUFWriter(path, "llama")
-    writer.add_name("SmolLM2 135M Instruct")
+    writer.add_name(Path(model).name.replace("-", " "))
     writer.add_file_type(
         gguf.LlamaFileType["ALL_F32" if kind == "f32" else f"MOSTLY_{kind.upper()}"]
     )
