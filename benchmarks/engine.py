@@ -85,7 +85,7 @@ def measure_sampling(model: Any) -> None:
     ids, random, settings = torch.tensor([history]), np.random.default_rng(0), SamplerSettings()
     cases: dict[str, Case] = {
         "transformers' warpers": lambda: torch.multinomial(warpers(ids, row).softmax(-1), 1),
-        "Talewright": lambda: draw(narrow(row[0].numpy(), history, settings), random),
+        "Talewright": lambda: draw(narrow(row[0].numpy().copy(), history, settings), random),
     }
     compare(f"Sampling one of {row.shape[1]} tokens", cases, rounds=200)
 

@@ -11,6 +11,8 @@ from talewright.modeling.samplers import MAX_LOGIT, Floats, biased, draw, narrow
 class Drawer:
     def __init__(self, state: GenState) -> None:
         self._state = state
+        # A script may replace the settings at any token, but seldom does.
+        self._settings, self._is_plain = state.sampling, state.sampling.is_plain
         self._biases = Biases(state.sampling, state.tokenizer)
         # By sequence and place in it, so that a rewind finds the value that it had there.
         self._mirostat_drift: dict[tuple[int, int], float] = {}
@@ -18,9 +20,11 @@ class Drawer:
     def draw(self, row: Floats, sequence: SequenceState) -> int:
         """`row` has its bans at -inf, and is changed."""
         settings, tokenizer = self._state.sampling, self._state.tokenizer
+        if settings is not self._settings:
+            self._settings, self._is_plain = settings, settings.is_plain
+        if self._is_plain:
+            return draw(narrow(row, sequence.history, settings), sequence.random)
         history = sequence.context + sequence.tokens
-        if settings.is_plain:
-            return draw(narrow(row, history, settings), sequence.random)
         if not self._biases.are_those_of(settings):
             self._biases = Biases(settings, tokenizer)
         self._biases.add_to(row)
@@ -37,10 +41,10 @@ class Drawer:
         }
         if settings.temperature == 0:
             row[list(leanings)] += list(leanings.values())
-            return draw(narrow(row, history, settings), sequence.random)
+            return draw(narrow(row, sequence.history, settings), sequence.random)
 
         drift = self._mirostat_drift.get((sequence.index, len(sequence.tokens)), 0.0)
-        candidates = narrow(row, history, settings, drift)
+        candidates = narrow(row, sequence.history, settings, drift)
         chance = 0 if settings.mirostat else settings.xtc_probability
         if chance and sequence.random.random() < chance:
             candidates = xtc(candidates, settings.xtc_threshold)

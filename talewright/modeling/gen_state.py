@@ -10,6 +10,7 @@ from threading import Event
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from talewright.modeling.grammar import Cursor, Grammar
 from talewright.modeling.logprobs import TokenLogprobs
@@ -47,7 +48,7 @@ class SequenceState:
     def __init__(self, index: int, tokenizer: Tokenizer, seed: int) -> None:
         self.index = index
         self.random = np.random.default_rng([seed, index])
-        self.context: list[int] = []
+        self.context = []
         self.tokens: list[int] = []
         self.lead_bytes = 0
         """How much of the first token is in the story already."""
@@ -73,6 +74,20 @@ class SequenceState:
         self.stop_sequence: str | None = None
         self._tokenizer = tokenizer
         self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
+
+    @property
+    def context(self) -> list[int]:
+        """It is replaced as a whole, and never changed in place."""
+        return self._context
+
+    @context.setter
+    def context(self, tokens: list[int]) -> None:
+        self._context, self._context_ids = tokens, np.array(tokens, np.intp)
+
+    @property
+    def history(self) -> NDArray[np.intp]:
+        """The context and the tokens, as an array. The context is converted only once."""
+        return np.concatenate((self._context_ids, np.array(self.tokens, np.intp)))
 
     @property
     def streamed_logprobs(self) -> list[TokenLogprobs]:

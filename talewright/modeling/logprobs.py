@@ -51,27 +51,27 @@ class Shortlist(NamedTuple):
     chosen_logprob: float
 
     def record(self, token: int, count: int, tokenizer: Tokenizer) -> TokenLogprobs:
-        kept = self.logprobs > IMPOSSIBLE
-        if 0 < count < self.ids.size:
-            kept &= self.logprobs >= np.sort(self.logprobs)[-count]
-        ids, logprobs = self.ids[kept], self.logprobs[kept]
-        order = np.lexsort((ids, -logprobs))[: MAX_WITH_TIES if count else 0]
-        top = zip(ids[order].tolist(), logprobs[order].tolist(), strict=True)
-        return TokenLogprobs(
-            Choice(token, tokenizer.token_bytes(token), max(self.chosen_logprob, IMPOSSIBLE)),
-            [Choice(one, tokenizer.token_bytes(one), logprob) for one, logprob in top],
-        )
+        order = np.lexsort((self.ids, -self.logprobs))[: MAX_WITH_TIES if count else 0]
+        ids, logprobs = self.ids[order].tolist(), self.logprobs[order].tolist()
+        least = min(logprobs[:count], default=0)
+        top = [
+            Choice(one, tokenizer.token_bytes(one), logprob)
+            for one, logprob in zip(ids, logprobs, strict=True)
+            if logprob >= least and logprob > IMPOSSIBLE
+        ]
+        chosen = Choice(token, tokenizer.token_bytes(token), max(self.chosen_logprob, IMPOSSIBLE))
+        return TokenLogprobs(chosen, top)
 
 
 def shortlist(row: Floats, token: int, count: int) -> Shortlist:
     """Like the samplers, this takes NaN for impossible and +inf for certain."""
-    logits = np.fmax(row, -MAX_LOGIT)
-    if (best := logits.max()) > MAX_LOGIT:
-        logits = np.minimum(logits, best := MAX_LOGIT)
-    logits -= best
+    if not abs(best := row.max()) < MAX_LOGIT:
+        row = np.minimum(np.fmax(row, -MAX_LOGIT), MAX_LOGIT)
+        best = row.max()
+    logits = row - best
     # The nth best of the blocks' best is a floor for the nth best of all, and far quicker to find.
     blocks = logits[: row.size // _BLOCKS * _BLOCKS].reshape(-1, _BLOCKS)
-    ids = np.flatnonzero(logits >= np.sort(blocks.max(0, initial=-np.inf))[-max(1, count)])
+    [ids] = (logits >= np.sort(blocks.max(0, initial=-np.inf))[-max(1, count)]).nonzero()
     contenders, chosen = logits[ids], float(logits[token])
     log_total = float(np.log(np.exp(logits, out=logits).sum()))
     return Shortlist(ids, contenders - np.float32(log_total), chosen - log_total)

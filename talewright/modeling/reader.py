@@ -1,12 +1,19 @@
 """Keeps a slot for each sequence, and its row of logits, level with that sequence's tokens."""
 
 from collections import deque
-from typing import Any
+from typing import Any, NamedTuple
 
 from talewright.modeling.cache import ContextCache, Reading
 from talewright.modeling.gen_state import GenState, SequenceState
 from talewright.modeling.model import Row, Slot
 from talewright.modeling.speculation import guess
+
+
+class _Parts(NamedTuple):
+    """They are not joined, so that a step costs the same however long the context is."""
+
+    context: list[int]
+    tokens: list[int]
 
 
 class Reader:
@@ -20,7 +27,7 @@ class Reader:
         # The context as it was before any regeneration, which is what a retry will want.
         self._opening: Reading | None = None
         # By sequence: the tokens that its row follows.
-        self._read_tokens: dict[int, list[int]] = {}
+        self._read_tokens: dict[int, _Parts] = {}
         # By sequence: the logits after each of the guesses with which its slot ends.
         self._foreseen: dict[int, deque[Row]] = {}
 
@@ -30,19 +37,19 @@ class Reader:
         readings: dict[tuple[int, ...], Reading] = {}
         active = self._state.active
         for sequence in active:
-            index, wanted = sequence.index, sequence.context + sequence.tokens
-            earlier, self._read_tokens[index] = self._read_tokens.get(index), wanted
-            if wanted == earlier:
+            index, earlier = sequence.index, self._read_tokens.get(sequence.index)
+            self._read_tokens[index] = _Parts(sequence.context, list(sequence.tokens))
+            if self._read_tokens[index] == earlier:
                 # A rewind took back one token, so the row still holds.
                 if self._state.abort.is_set():
                     return False
                 continue
-            if self._was_guessed(index, wanted):
+            if self._was_guessed(sequence):
                 continue
-            if index in self._slots and self._slots[index].tokens == wanted[:-1]:
-                if not (len(active) == 1 and self._speculate(sequence, wanted)):
-                    one_behind[index] = wanted[-1]
-            elif not self._read(index, wanted, readings):
+            if self._is_one_behind(sequence, earlier):
+                if not (len(active) == 1 and self._speculate(sequence)):
+                    one_behind[index] = sequence.tokens[-1]
+            elif not self._read(index, sequence.context + sequence.tokens, readings):
                 return False
         if one_behind:
             slots = [self._slots[index] for index in one_behind]
@@ -55,6 +62,13 @@ class Reader:
 
     def _held(self) -> list[Slot[Any]]:
         return [*self._slots.values(), *([self._opening.slot] if self._opening else [])]
+
+    def _is_one_behind(self, sequence: SequenceState, earlier: _Parts | None) -> bool:
+        context, tokens = sequence.context, sequence.tokens
+        if earlier != (context, tokens[:-1]) or not (slot := self._slots.get(sequence.index)):
+            return False
+        # The backend may have had to forget the end of the slot.
+        return len(slot.tokens) == len(context) + len(tokens) - 1
 
     def _read(
         self, index: int, wanted: list[int], readings: dict[tuple[int, ...], Reading]
@@ -77,12 +91,13 @@ class Reader:
         self.rows[index] = reading.logits
         return True
 
-    def _speculate(self, sequence: SequenceState, wanted: list[int]) -> bool:
+    def _speculate(self, sequence: SequenceState) -> bool:
         """Read the last token together with guesses at the next ones, if there are any."""
         state, index = self._state, sequence.index
         most = min(state.most_guesses, state.room(sequence) - 1)
         if most < 1 or not self._model.can_resume:
             return False
+        wanted = sequence.context + sequence.tokens
         if not (guesses := guess(state, self._cache, wanted, most)):
             return False
         state.drafted_tokens += len(guesses)
@@ -90,13 +105,14 @@ class Reader:
         self.rows[index], self._foreseen[index] = rows.popleft(), rows
         return True
 
-    def _was_guessed(self, index: int, wanted: list[int]) -> bool:
+    def _was_guessed(self, sequence: SequenceState) -> bool:
         """If not, the guesses that are left are taken back."""
+        index = sequence.index
         if not (foreseen := self._foreseen.get(index)):
             return False
         slot = self._slots[index]
         settled_tokens = len(slot.tokens) - len(foreseen)
-        if slot.tokens[: settled_tokens + 1] == wanted:
+        if slot.tokens[: settled_tokens + 1] == sequence.context + sequence.tokens:
             self.rows[index] = foreseen.popleft()
             self._state.accepted_tokens += 1
             return True

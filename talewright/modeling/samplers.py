@@ -6,7 +6,7 @@ Each step narrows or rescales the candidates. None sorts more of them than its c
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from typing import Any, Self
 
 import numpy as np
@@ -16,12 +16,17 @@ from talewright.errors import ModelError, NoTokenError
 from talewright.modeling.sampler_settings import Sampler, SamplerSettings
 
 Floats = NDArray[np.float32]
+History = Sequence[int] | NDArray[np.intp]
 
 # As good as infinite, with room left for the coldest temperature to multiply it.
 MAX_LOGIT = 1e20
 # Beyond what the coldest temperature makes of a model's logits, and short of what the hottest
 # makes of a ban.
 _SURPRISE_OF_A_BAN = 1e15
+# The few tokens that are at least this likely nearly always hold all that top-p keeps.
+_LIKELY = 1e-4
+# For up to this many candidates, sorting them all is quicker than a histogram.
+_MOST_SORTED = 512
 MIROSTAT_ESTIMATED_TOKENS = 100
 _NO_TOKEN = (
     "No token is allowed here: scripts and bans have ruled out every one. "
@@ -54,13 +59,12 @@ class Candidates:
 
     @classmethod
     def of(cls, row: Floats) -> Self:
-        """NaN counts as impossible, and +inf as certain."""
-        logits = np.fmax(row, -MAX_LOGIT)
-        if (best := logits.max()) == -MAX_LOGIT:
-            raise no_token_error(row)
-        if best > MAX_LOGIT:
-            logits = np.minimum(logits, MAX_LOGIT)
-        return cls(_all_ids(row.size), logits, row.size)
+        """They take `row` for their own. NaN counts as impossible, and +inf as certain."""
+        if not row.max() > -MAX_LOGIT:
+            if not (row > -MAX_LOGIT).any():
+                raise no_token_error(row)
+            row[np.isnan(row)] = -MAX_LOGIT
+        return cls(_all_ids(row.size), row.clip(-MAX_LOGIT, MAX_LOGIT, out=row), row.size)
 
     @cached_property
     def surprise(self) -> Floats:
@@ -76,6 +80,9 @@ class Candidates:
 
     def only(self, kept: NDArray[Any]) -> Self:
         return type(self)(self.ids[kept], self.logits[kept], self.vocabulary_size)
+
+    def rescored(self, logits: Floats) -> Self:
+        return type(self)(self.ids, logits, self.vocabulary_size)
 
     def possible(self) -> Self:
         """Without the banned ones, for a step that counts candidates or favours unlikely ones."""
@@ -102,10 +109,15 @@ def top_a(candidates: Candidates, a: float) -> Candidates:
 def top_p(candidates: Candidates, mass: float) -> Candidates:
     if mass == 1:
         return candidates
+    probabilities = candidates.probabilities
     # All the tokens below this floor together hold less than the mass that is to be dropped.
-    likely = np.flatnonzero(candidates.probabilities >= (1 - mass) / (2 * candidates.ids.size))
-    head = candidates.only(likely)
-    return head.only(_nearest_with_mass(head.surprise, candidates.probabilities[likely], mass))
+    safe_floor = (1 - mass) / (2 * probabilities.size)
+    [likely] = (probabilities >= max(_LIKELY, safe_floor)).nonzero()
+    if probabilities[likely].sum(dtype=float) <= mass:
+        [likely] = (probabilities >= safe_floor).nonzero()
+    logits = candidates.logits[likely]
+    kept = _nearest_with_mass(logits.max() - logits, probabilities[likely], mass)
+    return candidates.only(likely[kept])
 
 
 def typical(candidates: Candidates, mass: float) -> Candidates:
@@ -117,21 +129,27 @@ def typical(candidates: Candidates, mass: float) -> Candidates:
     return candidates.only(_nearest_with_mass(distances, candidates.probabilities, mass))
 
 
-def _nearest_with_mass(distances: Floats, probabilities: Floats, mass: float) -> NDArray[np.bool]:
-    """A mask of the fewest candidates, nearest first, whose probabilities reach `mass`.
+def _nearest_with_mass(distances: Floats, probabilities: Floats, mass: float) -> NDArray[np.intp]:
+    """The rising places of the fewest candidates, nearest first, whose probabilities reach `mass`.
 
-    A histogram finds the band of distances in which the mass is reached. Only that is sorted.
+    Among many, a histogram finds the band of distances in which it is reached. Only that is sorted.
     """
+    if distances.size <= _MOST_SORTED:
+        return np.sort(_nearest_by_sorting(distances, probabilities, mass))
     bands_per_nat, last_band = 8, 255
     bands = np.minimum((distances - distances.min()) * bands_per_nat, last_band).astype(np.intp)
     mass_through = np.bincount(bands, probabilities).cumsum()
     edge = min(int(mass_through.searchsorted(mass)), mass_through.size - 1)
     on_edge = np.flatnonzero(bands == edge)
-    on_edge = on_edge[distances[on_edge].argsort(kind="stable")]
     missing = mass - (mass_through[edge - 1] if edge else 0)
-    kept: NDArray[np.bool] = bands < edge
-    kept[on_edge[: probabilities[on_edge].cumsum(dtype=float).searchsorted(missing) + 1]] = True
-    return kept
+    kept = bands < edge
+    kept[on_edge[_nearest_by_sorting(distances[on_edge], probabilities[on_edge], missing)]] = True
+    return np.flatnonzero(kept)
+
+
+def _nearest_by_sorting(distances: Floats, probabilities: Floats, mass: float) -> NDArray[np.intp]:
+    order = distances.argsort(kind="stable")
+    return order[: probabilities[order].cumsum(dtype=float).searchsorted(mass) + 1]
 
 
 def tail_free(candidates: Candidates, share: float) -> Candidates:
@@ -159,7 +177,7 @@ def tail_free(candidates: Candidates, share: float) -> Candidates:
 
 def temperature(candidates: Candidates, value: float) -> Candidates:
     # The floor keeps the quotient finite, and is already as good as greedy.
-    return replace(candidates, logits=candidates.logits / max(value, 1e-9))
+    return candidates.rescored(candidates.logits / max(value, 1e-9))
 
 
 def dynamic_temperature(candidates: Candidates, settings: SamplerSettings) -> float:
@@ -179,7 +197,7 @@ def smooth(candidates: Candidates, factor: float) -> Candidates:
     if factor == 0:
         return candidates
     candidates = candidates.possible()
-    return replace(candidates, logits=candidates.logits.max() - factor * candidates.surprise**2)
+    return candidates.rescored(candidates.logits.max() - factor * candidates.surprise**2)
 
 
 def xtc(candidates: Candidates, threshold: float) -> Candidates:
@@ -237,39 +255,62 @@ def _places_of(
     return places[present], present
 
 
+@lru_cache(4)
+def _penalties_by_age(count: int, penalty: float, reach: int, slope: float) -> NDArray[np.float64]:
+    if reach < 2 or slope == 0:
+        return np.full(count, penalty)
+    x = 1 - 2 * np.arange(min(count, reach)) / (reach - 1)
+    y = slope * x / (1 - np.abs(x) + np.abs(x) * slope)
+    return 1 + (penalty - 1) * (y + 1) / 2
+
+
+def _recent_penalties(
+    history: History, settings: SamplerSettings
+) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
+    """The tokens within the penalty's range, oldest first, and the factor for each place."""
+    reach = settings.rep_pen_range
+    tokens = np.asarray(history[-reach:], dtype=np.intp)
+    # A power of two, so that one table serves while the history grows.
+    count = 1 << tokens.size.bit_length()
+    by_age = _penalties_by_age(count, settings.rep_pen, reach, settings.rep_pen_slope)
+    return tokens, by_age[: tokens.size][::-1].copy()
+
+
 def penalties_for(
-    history: Sequence[int], settings: SamplerSettings
+    history: History, settings: SamplerSettings
 ) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
     """The tokens that are penalised, by rising id, and the factor for each."""
-    reach, slope = settings.rep_pen_range, settings.rep_pen_slope
-    newest_first = np.array(history[-reach:], dtype=np.intp)[::-1]
-    tokens, ages = np.unique(newest_first, return_index=True)
-    if reach < 2 or slope == 0:
-        return tokens, np.full(tokens.size, settings.rep_pen)
-    x = 1 - 2 * ages / (reach - 1)
-    y = slope * x / (1 - np.abs(x) + np.abs(x) * slope)
-    return tokens, 1 + (settings.rep_pen - 1) * (y + 1) / 2
+    tokens, penalties = _recent_penalties(history, settings)
+    distinct, ages = np.unique(tokens[::-1], return_index=True)
+    return distinct, penalties[::-1][ages]
 
 
 def repetition_penalty(
-    candidates: Candidates, history: Sequence[int], settings: SamplerSettings
+    candidates: Candidates, history: History, settings: SamplerSettings
 ) -> Candidates:
+    """This changes the logits in place, so the old `candidates` must not be used again."""
     if settings.rep_pen == 1:
         return candidates
-    tokens, penalties = penalties_for(history, settings)
-    places, present = _places_of(tokens, candidates)
-    penalties, logits = penalties[present], candidates.logits.copy()
+    places, penalties = _recent_penalties(history, settings)
+    if candidates.ids.size < candidates.vocabulary_size:
+        places, present = _places_of(places, candidates)
+        penalties = penalties[present]
+    logits, old = candidates.logits, candidates.logits[places]
+    # A token that recurs is assigned several times, and keeps the last: its newest penalty.
     if settings.use_alt_rep_pen:
-        logits[places] -= np.log(penalties)
+        logits[places] = old - np.log(penalties)
     else:
-        logits[places] *= np.where(logits[places] > 0, 1 / penalties, penalties)
-    return replace(candidates, logits=logits)
+        logits[places] = old * np.where(old > 0, 1 / penalties, penalties)
+    return candidates.rescored(logits)
 
 
 def narrow(
-    row: Floats, history: Sequence[int], settings: SamplerSettings, mirostat_drift: float = 0
+    row: Floats, history: History, settings: SamplerSettings, mirostat_drift: float = 0
 ) -> Candidates:
-    """What the samplers leave. `mirostat_drift` is how far its limit has moved, in bits."""
+    """What the samplers leave of `row`, which they change.
+
+    `mirostat_drift` is how far the limit of mirostat has moved, in bits.
+    """
     candidates = Candidates.of(row)
     if settings.temperature == 0:
         candidates = repetition_penalty(candidates, history, settings)
