@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Generic, TypeVar
 
 from pydantic import ValidationError
@@ -85,6 +86,14 @@ class Commands:
         self.by_name[name] = Command(shape, act, returns)
 
 
+def _store_draft(session: Session, it: Draft) -> None:
+    if it.kind:
+        # First, since storing the draft is what begins the reading ahead.
+        forecast = session.table.forecast
+        forecast.is_action, forecast.is_speech = it.kind != "story", it.kind == "say"
+    session.set_draft(it.text, it.story, it.seen)
+
+
 def _turns(command: Commands, session: Session) -> None:
     def submit(it: Submission) -> int:
         return session.submit(
@@ -144,7 +153,7 @@ def _text(command: Commands, session: Session, broadcast: Broadcast) -> None:
     command("mark", Marking, lambda it: session.mark(it.id, it.name, it.pinned))
     command("edit", Edit, lambda it: session.edit(it.id, it.text, it.revision))
     command("read_revisions", Choice, lambda it: session.revisions(it.id), "revisions")
-    command("draft", Draft, lambda it: session.set_draft(it.text, it.story, it.seen))
+    command("draft", Draft, partial(_store_draft, session))
 
 
 def _settings_and_lore(command: Commands, session: Session) -> None:

@@ -39,10 +39,13 @@ class Retry(ForStory, Repeatable):
     pass
 
 
+Kind = Literal["do", "say", "story"]
+
+
 class Submission(ForStory, Repeatable):
     text: Text = ""
     action: bool = True
-    kind: Literal["do", "say", "story"] = "do"
+    kind: Kind = "do"
 
     @property
     def is_action(self) -> bool:
@@ -52,6 +55,7 @@ class Submission(ForStory, Repeatable):
 class Draft(ForStory):
     text: Text
     seen: Text | None = None
+    kind: Kind | None = None
 
 
 class Choice(Validated):

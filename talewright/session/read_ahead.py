@@ -24,5 +24,6 @@ def read_ahead(table: Table, interrupted: Event) -> None:
         return
     if not (work.story.draft.strip() or work.story.passages.path):
         return
-    context = table.next_contexts(work).build(frozenset())
+    assumed = table.forecast.inmod_changes(work.story.id, table.running_scripts)
+    context = table.next_contexts(work, assumed).build(frozenset())
     loaded.story_cache.read_ahead(context.tokens, interrupted, context.may_shift)

@@ -1,13 +1,15 @@
 """All that the engine's jobs need of the session."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from talewright.bridge.scene import Occasion, Scene
+from talewright.bridge.script import Script
 from talewright.session.authorship import can_read
 from talewright.session.contexts import StoryContexts
 from talewright.session.desk import Desk, Work
 from talewright.session.events import Publish
+from talewright.session.forecast import Forecast, InmodChanges
 from talewright.session.loader import ModelLoader
 from talewright.session.shelf import ScriptShelf
 from talewright.story.formatting import Formatter, last_text
@@ -22,6 +24,11 @@ class Table:
     loader: ModelLoader
     shelf: ScriptShelf
     publish: Publish
+    forecast: Forecast = field(default_factory=Forecast)
+
+    @property
+    def running_scripts(self) -> tuple[Script, ...]:
+        return tuple(script for script in self.shelf.reports.active if script.is_running)
 
     def contexts(
         self,
@@ -31,18 +38,22 @@ class Table:
         occasion: Occasion = Occasion(),  # noqa: B008 (immutable)
         *,
         is_caret: bool = False,
+        assumed: InmodChanges | None = None,
     ) -> StoryContexts:
         """For a reply that is to follow these passages."""
         loaded = self.loader.require()
         with self.desk.lock:
             record = latest_record(work.database, passages)
         previous = record.candidate.plan if record else Plan([])
+        settings, lore = work.settings, work.story.lore
+        if assumed:
+            settings, lore = assumed.applied_to(settings, lore)
         scene = Scene(
             loaded.model.tokenizer,
             loaded.window,
-            work.settings,
+            settings,
             texts,
-            work.story.lore,
+            lore,
             self.desk.script_data(work, len(passages) - 1),
             layout=previous.layout,
             story_id=work.story.id,
@@ -54,18 +65,22 @@ class Table:
         known = record.candidate.all_tokens if record and keeps_split else []
 
         def can_heal() -> bool:
-            return model.has_logits and not self.shelf.steers_tokens()
+            # A grammar begins with the reply, and knows nothing of the word before it.
+            is_steered = self.shelf.steers_tokens() or scene.settings.constraint
+            return model.has_logits and not is_steered
 
         shiftable = previous if model.can_shift else Plan([])
         return StoryContexts(scene, passages, known, shiftable, is_caret, can_heal)
 
-    def next_contexts(self, work: Work) -> StoryContexts:
-        """As a turn would plan for the draft, if no script ran."""
+    def next_contexts(self, work: Work, assumed: InmodChanges | None = None) -> StoryContexts:
+        """As a turn would plan for the draft, if its scripts changed nothing but `assumed`."""
         settings, passages = work.settings, work.story.passages
-        formatter = Formatter(settings, settings, is_action=settings.mode == "adventure")
-        draft = formatter.submission(formatter.input(work.story.draft, last_text(passages.texts)))
-        contexts = self.contexts(work, passages.path, passages.texts)
+        is_action = self.forecast.is_action and settings.mode == "adventure"
+        formatter = Formatter(settings, settings, is_action, self.forecast.is_speech)
+        typed = formatter.input(work.story.draft, last_text(passages.texts))
+        contexts = self.contexts(work, passages.path, passages.texts, assumed=assumed)
         self.shelf.lend_lore(contexts.scene)
+        draft = Formatter(contexts.scene.settings, contexts.scene.settings).submission(typed)
         if draft or not passages.path:
             contexts.scene.add_submission(draft)
         return contexts

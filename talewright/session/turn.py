@@ -14,6 +14,7 @@ from talewright.session.checkpoints import Checkpoints
 from talewright.session.composition import Composition
 from talewright.session.desk import Desk, Work
 from talewright.session.events import Caret, Result, Token, TurnStarted
+from talewright.session.forecast import InmodChanges
 from talewright.session.loader import LoadedModel
 from talewright.session.table import Table
 from talewright.session.turn_record import Reply, TurnRecord, site_of
@@ -160,6 +161,14 @@ class _Play:
         if turn.feedback is None:
             with _accepting(turn, self._table.desk) as work:
                 self._record.store_submission(work)
+            self._update_forecast()
+
+    def _update_forecast(self) -> None:
+        """The writer's next turn is expected to begin as this one did."""
+        turn, forecast = self._turn, self._table.forecast
+        forecast.inmod = InmodChanges.of(self._scene, self._table.running_scripts)
+        if turn.typed:
+            forecast.is_action, forecast.is_speech = turn.is_action, turn.is_speech
 
     def _format_reply(self, text: str, reason: FinishReason | None) -> str:
         return _formatter(self._turn, self._scene.settings).reply(

@@ -3,6 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
+from tests.support.processes import eventually
 from tests.support.scripted import END, FIRST_PIECE
 
 PIXEL = bytes.fromhex(
@@ -200,6 +201,16 @@ def test_an_adventurer_does_says_and_narrates(scripted, open_tab):
         tab.press("Enter")
         tab.finished_text(3 + 2 * turn)
     assert scripted.writer.texts[1::2] == ["\n\n> knock\n", '\n\n> You say, "Open!"\n', " It does."]
+
+
+def test_the_server_hears_how_a_draft_will_be_sent(scripted, open_tab):
+    scripted.writer.set(mode="adventure")
+    scripted.begin("A door.")
+    tab = open_tab(scripted)
+    tab.input.fill("Open!")
+    tab.page.get_by_role("radio", name="Say").click()
+    viewer = scripted.writer.session.viewer
+    eventually(lambda: viewer.of_next_turn()["text"].endswith('> You say, "Open!"\n'))
 
 
 def test_chat_shows_who_speaks(scripted, open_tab):

@@ -58,6 +58,15 @@ def test_do_say_and_story(client, writer, mode, payload, stored):
     assert writer.texts[2] == stored
 
 
+@pytest.mark.parametrize("kind", ["do", "say", "story"])
+def test_a_draft_is_read_ahead_as_the_kind_that_it_will_be_sent_as(client, writer, kind):
+    writer.set(mode="adventure", read_ahead=True)
+    writer.submit("A door.", is_speech=kind != "say")
+    ask(client, "draft", text="Open up", kind=kind)
+    writer.session.settle()
+    assert play(client, "submit", text="Open up", kind=kind)["evaluated_tokens"] == 0
+
+
 @pytest.mark.parametrize(("index", "kept"), [(0, ""), (1, " The")])
 def test_a_branch_begins_with_the_token_that_was_chosen(client, writer, index, kept):
     writer.model.will_write([" The", " ferry", " left.", END])

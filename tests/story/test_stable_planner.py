@@ -161,6 +161,13 @@ def test_an_entry_with_a_depth_keeps_that_far_from_the_end_under_both_planners()
     assert game.plan(" Three.").text == plan_classic(game.brief(" Three.")).text == expected
 
 
+def test_the_place_of_an_entry_with_a_depth_does_not_depend_on_the_submission():
+    game = Game({1: Entry(constant=True, content="D", depth=2)})
+    game.play("One.")
+    for submission in ("", " Two.", " Two. Three. Four."):
+        assert game.plan(submission).text == f"One.\n\nD\n\nWell.{submission}"
+
+
 def test_the_note_moves_in_steps_and_stays_near_its_depth():
     game = Game(settings=NOTE)
     depths = [game.play(" Go.").text.partition("\nN\n")[2].count(".") for _ in range(12)][5:]

@@ -1,15 +1,15 @@
 // The box for the next submission, and the buttons that move the story on or back.
 
-import { computed, signal } from "@preact/signals";
+import { computed } from "@preact/signals";
 import { createRef } from "preact";
 import { useLayoutEffect } from "preact/hooks";
 import { Choice, setting } from "./controls";
 import type { Commands, Reply, Settings } from "./protocol";
 import { Refusal } from "./refusal";
 import { remembered } from "./remembered";
-import { guardedField } from "./saving";
+import { guardedField, save } from "./saving";
 import { newKey, send } from "./server";
-import { connected, draft, hasBegun, lastTurn, openId, turn } from "./state";
+import { connected, draft, draftKind, hasBegun, lastTurn, openId, turn } from "./state";
 import * as commands from "./story/commands";
 import { isInText } from "./story/view";
 
@@ -38,7 +38,6 @@ const ENDINGS: Record<string, string> = {
   error: "Failed",
 };
 
-const kind = signal<keyof typeof KINDS>("do");
 /** The submission that has had no answer. After a reload it is sent again, under the same key. */
 const sent = remembered<Commands["submit"] | null>("submission", null, sessionStorage);
 
@@ -51,7 +50,7 @@ const canSend = (text: string) => commands.isFree.value && (hasBegun.value || te
 
 export function submit(): void {
   const text = draftField().value;
-  if (canSend(text)) deliver({ text, kind: kind.value, story: openId.value, key: newKey() });
+  if (canSend(text)) deliver({ text, kind: draftKind.value, story: openId.value, key: newKey() });
 }
 
 async function deliver(submission: Commands["submit"]): Promise<void> {
@@ -65,10 +64,19 @@ async function deliver(submission: Commands["submit"]): Promise<void> {
 }
 
 async function storeDraft(text: string, seen: string, story: number): Promise<Reply> {
-  const reply = await send("draft", { text, seen, story });
+  const kind = draftKind.value;
+  const reply = await send("draft", { text, seen, kind, story });
   // Sending a draft empties it, perhaps just as the writer types on. That leaves nothing to protect.
   const wasEmptied = !reply.ok && !reply.lost && seen !== "" && draft.value === "";
-  return wasEmptied ? send("draft", { text, seen: "", story }) : reply;
+  return wasEmptied ? send("draft", { text, seen: "", kind, story }) : reply;
+}
+
+/** The server reads the draft ahead as it will be sent, so it hears of the choice at once. */
+async function chooseKind(kind: keyof typeof KINDS): Promise<void> {
+  draftKind.value = kind;
+  await save();
+  const text = draft.value;
+  if (text) await send("draft", { text, seen: text, kind: draftKind.value, story: openId.value });
 }
 
 const box = createRef<HTMLTextAreaElement>();
@@ -156,10 +164,8 @@ function Kinds() {
           <input
             type="radio"
             name="kind"
-            checked={kind.value === name}
-            onChange={() => {
-              kind.value = name;
-            }}
+            checked={draftKind.value === name}
+            onChange={() => chooseKind(name)}
             // An arrow key clicks too, and must leave the focus where it is.
             onClick={({ detail }) => detail > 0 && focusComposer()}
           />
@@ -174,7 +180,7 @@ function hint(mode: Settings["mode"]): string {
   if (!hasBegun.value) return OPENINGS[mode];
   if (mode === "instruct") return "Tell the model what to write next";
   if (mode === "chat") return ADVENTURE_HINTS.say;
-  if (mode === "adventure") return ADVENTURE_HINTS[kind.value];
+  if (mode === "adventure") return ADVENTURE_HINTS[draftKind.value];
   return "Add a line, or just send to go on";
 }
 

@@ -3,7 +3,7 @@
 import { batch, effect, signal } from "@preact/signals";
 import type { NextContext } from "./protocol";
 import { send } from "./server";
-import { draft, isIdle, lore, model, scripts, settings, story } from "./state";
+import { draft, draftKind, isIdle, lore, model, scripts, settings, story } from "./state";
 
 export type { NextContext, Omission, Span } from "./protocol";
 
@@ -15,7 +15,7 @@ export const nextContextError = signal<string | null>(null);
 
 effect(() => {
   if (!isIdle.value) return;
-  for (const input of [draft, lore, model, scripts, settings]) input.value;
+  for (const input of [draft, draftKind, lore, model, scripts, settings]) input.value;
   const { id } = story.value;
   let isWanted = true;
   const timer = setTimeout(async () => {

@@ -352,7 +352,7 @@ export interface Commands {
   go_to: { id: number; exact?: boolean };
   mark: { id: number; name?: string; pinned?: boolean };
   read_revisions: { id: number };
-  draft: { text: string; seen: string } & ForStory;
+  draft: { text: string; seen: string; kind: "do" | "say" | "story" } & ForStory;
   new_story: Nothing;
   open_story: { id: number };
   rename_story: { id: number; title: string };

@@ -34,6 +34,8 @@ export const stories = signal<StorySummary[]>([]);
 export const marks = signal<Mark[]>([]);
 export const backups = signal<Events["backups"]>({ backups: [], damage: null });
 export const draft = signal("");
+/** How the draft will be sent in an adventure. */
+export const draftKind = signal<"do" | "say" | "story">("do");
 export const settings = signal<Settings | null>(null);
 export const lore = signal<Entry[]>([]);
 export const folders = signal<Folder[]>([]);

@@ -59,15 +59,22 @@ class Draft:
         content = self._brief.book.entries[uid].content.strip()
         return Span("lore", content, self._brief.count(f"\n\n{content}\n\n"), uid, cause, key)
 
-    def by_depth(self) -> list[Insert]:
+    def by_depth(self, settled: int | None = None) -> list[Insert]:
+        """Given where the submission begins, it counts as one passage, however long or empty.
+
+        So the places are known before anything is typed, and can be read ahead.
+        """
         end, entries = len(self.tail.text), self._brief.book.entries
         # A reply that is under way must go on from the words that it began after.
         latest = self.tail.line_at(end)
+
+        def offset_at(depth: int) -> int:
+            if settled is None or depth < 2:
+                return self.tail.at_depth(depth, end)
+            return self.tail.at_depth(depth - 1, settled)
+
         return [
-            Insert(
-                min(self.tail.at_depth(depth, end), latest if firing.cause == "reply" else end),
-                span,
-            )
+            Insert(min(offset_at(depth), latest if firing.cause == "reply" else end), span)
             for firing, span in self.fired
             if (depth := entries[firing.uid].depth) is not None
         ]

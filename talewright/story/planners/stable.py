@@ -75,7 +75,8 @@ class _Stable:
             timers,
             fingerprints(self._brief.book, [*lore, *timers]),
         )
-        return self._draft.finish(start, [note, *lore.values(), *self._draft.by_depth()], layout)
+        inserts = [note, *lore.values(), *self._draft.by_depth(self._settled)]
+        return self._draft.finish(start, inserts, layout)
 
     def _standing_lore(self, start: int) -> dict[int, Insert]:
         """The entries of the previous plan that stay, unless their text leaves."""
