@@ -1,7 +1,9 @@
 """What the scripts pass from one to the next within a hook."""
 
+from array import array
 from collections.abc import Collection
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -35,12 +37,12 @@ class Frame:
 
     def lend(self, script: Script) -> dict[str, object]:
         """Give the script its own copy of the logits, and return the rest as Lua knows it."""
-        members: dict[str, object] = {
-            "hook": self.hook,
-            "candidates": self.candidates,
-            "generated": self.generated,
-            "outputs": self.outputs,
-        }
+        members: dict[str, object] = {"hook": self.hook, "candidates": self.candidates}
+        if self.generated:
+            # The ids of a remote model take all of 64 bits.
+            members["packed_generated"] = array("q", chain(*self.generated)).tobytes()
+        if self.outputs is not None:
+            members["outputs"] = self.outputs
         if self.logits is not None and self.generated:
             rows, columns = self.logits.shape
             if isinstance(self.logits, DeviceLogits):
@@ -64,7 +66,9 @@ class Frame:
             self.outputs = [as_text(one, f"kobold.outputs[{n}]") for n, one in enumerate(rows, 1)]
         elif self.logits is not None and self.generated:
             count, width = self.logits.shape
-            rows = _same_length(result.get("generated"), self.generated, "kobold.generated")
+            # The tokens come back only from a script that has changed them.
+            rows = result.get("generated", self.generated)
+            rows = _same_length(rows, self.generated, "kobold.generated")
             if rows != self.generated:
                 for n, row in enumerate(rows, 1):
                     name = f"kobold.generated[{n}]"
@@ -73,7 +77,8 @@ class Frame:
             if not isinstance(self.logits, DeviceLogits):
                 written = script.process.logits[:count]
                 # Only the model's own NaN stays, so that a script's is not blamed on the weights.
-                written[np.isnan(written) & ~np.isnan(self.logits)] = -np.inf
+                if np.isnan(written.max()):
+                    written[np.isnan(written) & ~np.isnan(self.logits)] = -np.inf
                 self.logits[:] = written
 
 

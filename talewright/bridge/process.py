@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from talewright.bridge import worker
+from talewright.bridge.channel import Channel
 from talewright.bridge.errors import ScriptError, ScriptInterruptedError
 from talewright.modeling.gen_state import MAX_SEQUENCES
 
@@ -59,7 +60,8 @@ class ScriptProcess:
         self._shared = worker.Shared(memory, logits_width, _spawn.RawValue("i"))
         self.logits = np.ctypeslib.as_array(memory).reshape(MAX_SEQUENCES, logits_width)
         """Memory that the child can see too."""
-        self._connection, childs_end = _spawn.Pipe()
+        own_end, childs_end = _spawn.Pipe()
+        self._channel = Channel(own_end)
         self._process = _spawn.Process(
             target=worker.serve, args=(childs_end, self._shared, memory_mb), daemon=True
         )
@@ -76,24 +78,24 @@ class ScriptProcess:
     ) -> dict[str, Any]:
         """Run a command in the child, while `answer` serves the script's requests."""
         try:
-            self._connection.send((command, *arguments))
+            self._channel.send((command, *arguments))
             while True:
                 deadline.check()
-                if not self._connection.poll(ABORT_CHECK_SECONDS):
+                if not self._channel.wait(ABORT_CHECK_SECONDS):
                     continue
-                kind, content = self._connection.recv()
+                kind, content = self._channel.receive()
                 if kind == "done":
                     return dict(content)
                 if kind == "failed":
                     raise ScriptError(content)
                 try:
-                    self._connection.send((True, answer(kind, content)))
+                    self._channel.send((True, answer(kind, content)))
                 except ScriptError as error:
-                    self._connection.send((False, str(error)))
+                    self._channel.send((False, str(error)))
         except (EOFError, OSError):
             raise ScriptError("its process ended unexpectedly") from None
 
     def kill(self) -> None:
         self._process.kill()
         self._process.join()
-        self._connection.close()
+        self._channel.close()

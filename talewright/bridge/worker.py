@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 
 from lupa import lua54
 
+from talewright.bridge.channel import Channel
 from talewright.bridge.values import Export, to_lua, whole_numbers
 
 Answer = tuple[bool, object]
@@ -36,10 +37,11 @@ def serve(connection: Connection, shared: Shared, memory_mb: int) -> None:
         if number.name in ("SIGINT", "SIGHUP"):
             signal.signal(number, signal.SIG_IGN)
     Thread(target=_exit_with_parent, daemon=True).start()
-    worker = _Worker(connection, shared, memory_mb)
+    channel = Channel(connection)
+    worker = _Worker(channel, shared, memory_mb)
     try:
         while True:
-            connection.send(worker.obey(*connection.recv()))
+            channel.send(worker.obey(*channel.receive()))
     except (EOFError, OSError):
         # Closing the Lua state would run the script's finalisers, which might never return.
         os._exit(0)
@@ -53,8 +55,8 @@ def _exit_with_parent() -> None:
 
 
 class _Worker:
-    def __init__(self, connection: Connection, shared: Shared, memory_mb: int) -> None:
-        self._connection = connection
+    def __init__(self, channel: Channel, shared: Shared, memory_mb: int) -> None:
+        self._channel = channel
         self._shared = shared
         self._logits = memoryview(shared.logits).cast("B").cast("f")
         self._memory_mb = memory_mb
@@ -98,16 +100,16 @@ class _Worker:
 
     def _request(self, name: bytes, *arguments: object) -> Answer:
         try:
-            self._connection.send((name.decode(), list(map(Export().copy, arguments))))
+            self._channel.send((name.decode(), list(map(Export().copy, arguments))))
         except ValueError as error:
             return False, str(error).encode()
-        succeeded, answer = self._connection.recv()
+        succeeded, answer = self._channel.receive()
         return succeeded, to_lua(self._lua, answer)
 
     @cached_property
     def _vocabulary(self) -> list[bytes]:
-        self._connection.send(("basics.vocabulary", []))
-        return list(self._connection.recv()[1])
+        self._channel.send(("basics.vocabulary", []))
+        return list(self._channel.receive()[1])
 
     def _decode(self, tokens: Any = None) -> Answer:
         """Done here, since scripts decode every id of the vocabulary, one at a time."""
@@ -117,8 +119,8 @@ class _Worker:
             return False, b"kobold.decode takes a token id, or an array of them"
         vocabulary = self._vocabulary
         if max(ids, default=0) >= len(vocabulary):
-            self._connection.send(("basics.decode", [ids]))
-            return True, self._connection.recv()[1].encode()
+            self._channel.send(("basics.decode", [ids]))
+            return True, self._channel.receive()[1].encode()
         text = b"".join(vocabulary[one] for one in ids if one >= 0)
         return True, text.decode(errors="replace").encode()
 

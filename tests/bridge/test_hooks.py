@@ -107,6 +107,17 @@ def test_a_row_kept_for_later_stays_a_snapshot(with_scripts, printed):
     assert printed() == ["-100.0", "-100.0"]
 
 
+def test_generated_can_be_replaced_without_being_read(with_scripts):
+    writer = with_scripts(
+        "return { genmod = function()"
+        "  if kobold.generated_cols == 2 then kobold.generated = { { 88, 89 } } end "
+        "end }",
+        "return { genmod = function() end }",
+    )
+    writer.submit("Go")
+    assert writer.model.contexts[-1] == "GoXY~"
+
+
 def test_writing_to_generated_changes_the_text_and_what_the_model_reads(with_scripts):
     writer = with_scripts(
         "return { genmod = function()"

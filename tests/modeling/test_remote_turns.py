@@ -156,6 +156,14 @@ def test_scripts_change_both_ends_and_can_decode_any_token(remote):
     assert writer.texts == ["Привет, long traveller", " AN UNBELIEVABLE TALE"]
 
 
+def test_outmod_reads_the_generated_ids_however_large_they_are(remote):
+    script = modern(outmod="kobold.outputs[1] = kobold.decode(kobold.generated[1]):upper()")
+    server, writer = remote("vllm", script)
+    server.replies = [words(" an untold tale")]
+    writer.submit("Go")
+    assert writer.texts == ["Go", " AN UNTOLD TALE"]
+
+
 ASK = modern(
     inmod="""
     local schema = {type = 'object', properties = {n = {type = 'integer', maximum = 5}}}

@@ -2,6 +2,7 @@
 
 local files, host, logits = require("files"), require("host"), require("logits")
 local object, place, server = require("object"), require("place"), require("server")
+local generated = require("generated")
 
 local members = {
   API_VERSION = object.fixed(1.2),
@@ -53,7 +54,7 @@ local function hook_table(name, hook, get, set)
 end
 
 hook_table("logits", "genmod", logits.get, logits.set)
-hook_table("generated", "genmod")
+hook_table("generated", "genmod", generated.get)
 hook_table("outputs", "outmod")
 
 local kobold = object.new("kobold", members)

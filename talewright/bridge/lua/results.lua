@@ -1,6 +1,6 @@
 -- Hands over all that a hook has written in this process.
 
-local files, log = require("files"), require("log")
+local files, generated, log = require("files"), require("generated"), require("log")
 local logits, server = require("logits"), require("server")
 
 local results = {}
@@ -10,8 +10,7 @@ function results.collect()
   log.flush()
   files.save_all()
   logits.save()
-  local frame = server.frame
-  return { generated = frame.hook == "genmod" and frame.generated or nil, outputs = frame.outputs }
+  return { generated = generated.changed(), outputs = server.frame.outputs }
 end
 
 return results
