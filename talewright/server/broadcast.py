@@ -13,8 +13,9 @@ from talewright.session.session import Session
 
 UPDATES_KEPT = 5_000
 CHARS_KEPT = 8_000_000
-# About what a passage takes beside its text.
+# About what a passage and a token take beside their text.
 _PASSAGE_CHARS = 120
+_TOKEN_CHARS = 60
 
 EVENT_NAMES: dict[type[events.Event], str] = {
     events.StoryChanged: "story",
@@ -107,6 +108,9 @@ class Broadcast:
         if isinstance(event, events.StoryChanged):
             chars = sum(len(passage.text) + _PASSAGE_CHARS for passage in event.passages)
             update = _Update(name, self.latest, event, chars)
+        elif isinstance(event, events.Token):
+            # One comes at every step, and it has nothing nested to convert or to measure.
+            update = _Update(name, self.latest, vars(event), len(event.text) + _TOKEN_CHARS)
         else:
             body = plain(event)
             update = _Update(name, self.latest, body, len(json.dumps(body)))

@@ -10,6 +10,9 @@ TOO_DEEP = "(nested too deeply)"
 
 
 class BoundedPacket(Packet):  # type: ignore[misc]
+    # The server sends only JSON, so no packet needs to be searched for bytes.
+    uses_binary_events = False
+
     def decode(self, encoded_packet: Any) -> Any:
         try:
             attachments = super().decode(encoded_packet)
