@@ -7,10 +7,10 @@ multiplied by the length of its own context.
 import argparse
 import re
 import statistics
+import tempfile
 from collections.abc import Iterator
+from pathlib import Path
 from random import Random
-
-import numpy as np
 
 from benchmarks import prose
 from benchmarks.player import REPLY_TOKENS, WINDOW_TOKENS, Player, Reply, playing
@@ -18,8 +18,8 @@ from benchmarks.report import at_most, say, spread, target
 
 ENTRIES = 40
 TURNS_A_RETRY = 6
-TURNS_A_COLD_READ = 30
-PARTS = ("paused", "hurried", "classic", "stall")
+TURNS_A_COLD_READ = 15
+PARTS = ("paused", "undrafted", "hurried", "classic", "stall", "restart")
 
 
 class Benchmark:
@@ -44,15 +44,25 @@ class Benchmark:
         spread("Pause needed, s", pauses, ".1f")
         spread("Retry's wait, of cold", [one.wait / self._cold(one) for one in retries], ".1%")
         say(f"  CPU in use once all is read: {idle_percent:.1f}% of a core")
-        at_most("median wait, of cold,", statistics.median(waits), 0.03)
-        at_most("95th percentile, of cold,", float(np.percentile(waits, 95)), 0.10)
+        at_most("median wait after a pause, of cold,", statistics.median(waits), 0.03)
+        at_most("worst wait after a pause, of cold,", max(waits), 0.10)
         most_read = max(one.evaluated_tokens for one in retries)
         at_most(f"tokens read by any of {len(retries)} retries", most_read, 2, "d")
+
+    def undrafted(self, turns: int) -> None:
+        """The page sends each keystroke. Another client may send only the submission."""
+        say(f"\n{turns} turns, each after a pause with nothing typed")
+        replies = []
+        for text in self._submissions(turns, read_ahead=True):
+            self._player.pause()
+            replies.append(self._player.write("submit", text=text))
+        self._describe(replies)
 
     def hurried(self, turns: int) -> None:
         say(f"\n{turns} turns with no pause, and read-ahead off")
         replies = [self._player.write("submit", text=text) for text in self._submissions(turns)]
-        self._describe(replies)
+        waits = self._describe(replies)
+        say(f"  The wait with no pause: median {statistics.median(waits):.1%} of a cold read")
         mean_read = statistics.mean(one.evaluated_tokens for one in replies)
         at_most("mean share of the window read again", mean_read / WINDOW_TOKENS, 0.20)
 
@@ -100,8 +110,7 @@ class Benchmark:
     def _submissions(self, turns: int, **settings: object) -> Iterator[str]:
         """Begin a story, and yield what to type at each turn. Cold reads are taken in between."""
         player, random = self._player, Random(1)
-        player.begin_story(**{"planner": "stable", "temperature": 0.5, **settings})
-        player.call("add_entries", entries=[one.model_dump() for one in prose.entries(ENTRIES)])
+        _begin_story(player, **settings)
         for turn in range(turns):
             yield prose.submission(random, turn)
             if (turns - 1 - turn) % TURNS_A_COLD_READ == 0:
@@ -126,25 +135,55 @@ class Benchmark:
         return waits
 
 
+def restart(model: str, restarts: int) -> None:
+    say(f"\nThe first turn after each of {restarts} restarts, with read-ahead off")
+    random, replies = Random(1), []
+    with tempfile.TemporaryDirectory() as folder:
+        with playing(model, data_dir=Path(folder)) as player:
+            _begin_story(player)
+            player.write("submit", text=prose.sentence(random))
+        for turn in range(restarts):
+            with playing(model, data_dir=Path(folder)) as player:
+                replies.append(player.write("submit", text=prose.submission(random, turn)))
+    shares = [one.evaluated_tokens / one.prompt_tokens for one in replies]
+    spread("Wait to the first token, s", [one.wait for one in replies], ".3f")
+    spread("Tokens read", [one.evaluated_tokens for one in replies], ".0f")
+    spread("The same, of the context", shares, ".1%")
+    # As without a restart, a turn reads more if it fires new lore or moves the note.
+    at_most("median share of the context read", statistics.median(shares), 0.10)
+
+
+def _begin_story(player: Player, **settings: object) -> None:
+    player.begin_story(**{"planner": "stable", "temperature": 0.5, **settings})
+    player.call("add_entries", entries=[one.model_dump() for one in prose.entries(ENTRIES)])
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-135M-Instruct")
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
-    parser.add_argument("--turns", type=int, default=60, help="of `paused`, and of `hurried`")
+    parser.add_argument("--turns", type=int, default=30, help="of `paused`, and of `hurried`")
+    parser.add_argument("--undrafted-turns", type=int, default=12)
+    parser.add_argument("--restarts", type=int, default=5)
     parser.add_argument("--classic-turns", type=int, default=9)
     parser.add_argument("--stalls", type=int, default=3)
     options = parser.parse_args()
     say(f"A window of {WINDOW_TOKENS} tokens, replies of {REPLY_TOKENS}, and {ENTRIES} entries")
-    with playing(options.model) as player:
-        benchmark = Benchmark(player)
-        if "paused" in options.parts:
-            benchmark.paused(options.turns)
-        if "hurried" in options.parts:
-            benchmark.hurried(options.turns)
-        if "classic" in options.parts:
-            benchmark.classic(options.classic_turns)
-        if "stall" in options.parts:
-            benchmark.stall(options.stalls)
+    if set(options.parts) != {"restart"}:
+        with playing(options.model) as player:
+            benchmark = Benchmark(player)
+            if "paused" in options.parts:
+                benchmark.paused(options.turns)
+            if "undrafted" in options.parts:
+                benchmark.undrafted(options.undrafted_turns)
+            if "hurried" in options.parts:
+                benchmark.hurried(options.turns)
+            if "classic" in options.parts:
+                benchmark.classic(options.classic_turns)
+            if "stall" in options.parts:
+                benchmark.stall(options.stalls)
+    if "restart" in options.parts:
+        restart(options.model, options.restarts)
 
 
 if __name__ == "__main__":

@@ -24,6 +24,8 @@ REPLY_TOKENS = 40
 PATIENCE_SECONDS = 600
 IDLE_CPU_PERCENT = 10
 IDLE_SECONDS = 0.2
+IDLE_SAMPLES = 3
+"""In a row. A server that waits for the disk or for a core looks idle for a moment too."""
 
 
 @dataclass(frozen=True)
@@ -117,8 +119,12 @@ class Player:
 
     def pause(self) -> float:
         """Wait until the server is idle. Returns for how long it was busy."""
-        start, busy = time.perf_counter(), 0.0
-        while self.server.cpu_percent(IDLE_SECONDS) > IDLE_CPU_PERCENT:
+        start, busy, idle_samples = time.perf_counter(), 0.0, 0
+        while idle_samples < IDLE_SAMPLES:
+            if self.server.cpu_percent(IDLE_SECONDS) <= IDLE_CPU_PERCENT:
+                idle_samples += 1
+                continue
+            idle_samples = 0
             if (busy := time.perf_counter() - start) > PATIENCE_SECONDS:
                 raise TimeoutError("The server never became idle.")
         return busy
@@ -142,12 +148,13 @@ class Player:
 
 
 @contextmanager
-def playing(model: str, *flags: str) -> Iterator[Player]:
-    """On a new server, with its model loaded and a data folder that is thrown away."""
+def playing(model: str, *flags: str, data_dir: Path | None = None) -> Iterator[Player]:
+    """On a new server, with its model loaded. Without `data_dir`, its data is thrown away."""
     with tempfile.TemporaryDirectory() as folder:
         log = Path(folder, "server.log")
         command = [sys.executable, str(Path(__file__).parents[1] / "aiserver.py"), "--no-browser"]
-        command += ["--model", model, "--port", "0", "--data-dir", f"{folder}/data", *flags]
+        data = data_dir or Path(folder, "data")
+        command += ["--model", model, "--port", "0", "--data-dir", str(data), *flags]
         with log.open("w") as out, subprocess.Popen(command, stdout=out, stderr=out) as server:
             try:
                 while not (address := re.search(r"is at (http\S+)\s", log.read_text())):
