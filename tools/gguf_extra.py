@@ -11,6 +11,8 @@ from pathlib import Path
 
 from tools.checkout import PYTHON, ROOT, VENV, call, pip_install
 
+AMX_FIX = ROOT / "tools" / "gguf_amx.cmake"
+
 
 def has_gguf() -> bool:
     """A build that the user installed by hand counts, if it is of the right version."""
@@ -23,7 +25,7 @@ def install_gguf() -> None:
     if not any(folder.glob(pattern)):
         print("Compiling llama.cpp for GGUF files. This takes about ten minutes, once.", flush=True)
         # pip's own cache would hand over a build for another processor, or one without the GPU.
-        options = ("--no-deps", "--no-cache-dir", "--disable-pip-version-check")
+        options = ("--no-deps", "--no-cache-dir", "--disable-pip-version-check", *_fixes())
         requirement = f"llama-cpp-python=={_version()}"
         call(PYTHON, "-m", "pip", "wheel", *options, "--wheel-dir", folder, requirement)
     wheel = str(next(folder.glob(pattern)))
@@ -37,8 +39,20 @@ def wheel_folder() -> Path:
         platform.libc_ver(),
         _processor(),
         os.environ.get("CMAKE_ARGS", ""),
+        # A wheel that was built without the fix crashes, and must not be found again.
+        *([AMX_FIX.read_text()] if _has_amx() else []),
     )
     return _user_cache() / "wheels" / hashlib.sha256(repr(build).encode()).hexdigest()[:16]
+
+
+def _fixes() -> list[str]:
+    """Options for pip. CMake runs the file as it enters ggml, whatever CMAKE_ARGS holds."""
+    option = f"--config-settings=cmake.define.CMAKE_PROJECT_ggml_INCLUDE={AMX_FIX.as_posix()}"
+    return [option] if _has_amx() else []
+
+
+def _has_amx() -> bool:
+    return "amx_tile" in _processor().split()
 
 
 def _version() -> str:
