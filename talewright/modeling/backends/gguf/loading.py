@@ -11,7 +11,7 @@ from talewright.modeling.backends.gguf.context import Context
 from talewright.modeling.backends.gguf.model import GGUFModel
 from talewright.modeling.backends.gguf.native import ModelFile, NativeError
 from talewright.modeling.backends.gguf.tokenizer import GGUFTokenizer
-from talewright.modeling.backends.gguf.trial import require_harmless
+from talewright.modeling.backends.gguf.trial import Trial, require_harmless
 from talewright.modeling.model import Progress
 from talewright.modeling.options import LoadOptions
 
@@ -24,7 +24,8 @@ def load_model(
 ) -> GGUFModel:
     layers = _gpu_layers(options.gpu_layers)
     header = read_header(name, path)
-    require_harmless(name, path, progress)
+    cores = threads or psutil.cpu_count(logical=False) or 1
+    require_harmless(name, Trial(str(path), layers, options.kv_cache, cores), progress)
     progress("Loading", 0.0)
     try:
         outline = ModelFile(path, vocab_only=True)
@@ -35,7 +36,6 @@ def load_model(
         # This reads every token once, which the first turn should not have to wait for.
         _ = tokenizer.bracket_ids
         file = _load_weights(path, layers, progress)
-        cores = threads or psutil.cpu_count(logical=False) or 1
         context = Context(file, kv_cache=options.kv_cache, threads=cores, on_gpu=bool(layers))
     except NativeError as error:
         raise _explain(name, header, options, error) from error
