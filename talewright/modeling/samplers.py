@@ -261,7 +261,8 @@ def _penalties_by_age(count: int, penalty: float, reach: int, slope: float) -> N
         return np.full(count, penalty)
     x = 1 - 2 * np.arange(min(count, reach)) / (reach - 1)
     y = slope * x / (1 - np.abs(x) + np.abs(x) * slope)
-    return 1 + (penalty - 1) * (y + 1) / 2
+    penalties: NDArray[np.float64] = 1 + (penalty - 1) * (y + 1) / 2
+    return penalties
 
 
 def _recent_penalties(
