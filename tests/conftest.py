@@ -6,6 +6,7 @@ import pytest
 from hypothesis import settings
 
 from talewright.modeling.backends import find_model
+from talewright.modeling.options import LoadOptions
 from tests.support.driver import PLAIN, Driver
 from tests.support.processes import Client, Server
 from tests.support.scripted import ScriptedModel
@@ -22,7 +23,11 @@ def repeatable_seeds(monkeypatch):
 
 @pytest.fixture(scope="session")
 def real_model():
-    return cache(lambda name: find_model(name).load(lambda *_: None))
+    @cache
+    def load(name, quantize=None):
+        return find_model(name, LoadOptions(quantize=quantize)).load(lambda *_: None)
+
+    return load
 
 
 @pytest.fixture

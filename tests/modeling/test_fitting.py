@@ -1,5 +1,8 @@
 """Models that are quantised, offloaded or put on GPUs as they load, and closed again."""
 
+import os
+import subprocess
+import sys
 from importlib.util import find_spec
 
 import numpy as np
@@ -63,14 +66,16 @@ def assert_works(model, folder, tolerance):
 @pytest.mark.parametrize(
     ("quantize", "method", "tolerance"),
     [
-        (None, "fused", 1e-5),
+        ("none", "fused, float32", 1e-5),
+        (None, "fused, int8", 0.03),
         ("int8", "fused, int8", 0.03),
-        pytest.param("int4", "transformers, int4", 0.25, marks=needs_bitsandbytes),
+        ("int4", "fused, int4", 0.25),
     ],
 )
 def test_each_precision_on_the_cpu(folder, quantize, method, tolerance):
     model = load(folder, quantize)
     assert (model.device, model.method) == ("cpu", method)
+    assert model.quantize == (None if quantize == "none" else quantize or "int8")
     assert_works(model, folder, tolerance)
 
 
@@ -96,14 +101,15 @@ def test_a_model_that_only_fits_once_quantised_loads(folder, monkeypatch):
     ram = int(1.5 * network().num_parameters())
     monkeypatch.setattr(hf_loading, "this_machine", lambda: Machine(ram))
     with pytest.raises(OutOfMemoryError, match="Try quantising it to int8"):
-        load(folder)
-    assert load(folder, "int8").method == "fused, int8"
+        load(folder, "none")
+    assert load(folder).method == "fused, int8"
 
 
 @needs_bitsandbytes
 @pytest.mark.usefixtures("without_gpu")
-def test_a_model_that_comes_quantised_loads_as_it_is(folder, tmp_path):
-    model = load(folder, "int4")
+def test_a_model_that_comes_quantised_loads_as_it_is(tmp_path):
+    model = load(save(network("gemma2"), tmp_path / "model"), "int4")
+    assert (model.method, model.quantize) == ("transformers, int4", "int4")
     quantised = save(model.network, tmp_path / "quantised")
     np.testing.assert_allclose(logits_of(load(quantised)), logits_of(model), atol=1e-5)
     with pytest.raises(ModelError, match="quantised already"):
@@ -121,14 +127,17 @@ def test_what_does_not_fit_is_offloaded(folder, monkeypatch, room):
 
 
 @pytest.mark.usefixtures("without_gpu")
-@pytest.mark.parametrize("kind", ["llama", "gemma2"])
-def test_closing_gives_the_memory_back(tmp_path, kind):
+@pytest.mark.parametrize(
+    ("kind", "quantize", "weight_bytes"),
+    [("llama", "none", 4), ("llama", None, 1), ("gemma2", None, 4)],
+)
+def test_closing_gives_the_memory_back(tmp_path, kind, quantize, weight_bytes):
     large = tiny_network(kind, hidden_size=256, intermediate_size=40_000, num_hidden_layers=1)
-    model = load(save(large.bfloat16(), tmp_path))
+    model = load(save(large.bfloat16(), tmp_path), quantize)
     logits_of(model)
     held = psutil.Process().memory_info().rss
     model.close()
-    assert held - psutil.Process().memory_info().rss > 0.9 * 4 * large.num_parameters()
+    assert held - psutil.Process().memory_info().rss > 0.9 * weight_bytes * large.num_parameters()
 
 
 @pytest.mark.skipif(not psutil.LINUX, reason="lists the process's mappings")
@@ -140,9 +149,34 @@ def test_files_are_not_held_in_memory_beside_their_converted_weights(tmp_path):
         if fraction and fraction > 0.9:
             mapped.extend(mapping.path for mapping in psutil.Process().memory_maps())
 
-    find_model(str(folder)).load(look)
+    find_model(str(folder), LoadOptions(quantize="none")).load(look)
     assert mapped
     assert str(folder / "model.safetensors") not in mapped
+
+
+@pytest.mark.skipif(not psutil.LINUX, reason="reads the process's resident size")
+@pytest.mark.parametrize("claimed", ["bfloat16", "float32"])
+def test_quantising_needs_no_room_for_the_floats(folder, tmp_path, claimed):
+    large = tiny_network("llama", hidden_size=512, intermediate_size=8000, num_hidden_layers=5)
+    files, weights = save(large.bfloat16(), tmp_path / "large"), large.num_parameters()
+    config = files / "config.json"
+    config.write_text(config.read_text().replace("bfloat16", claimed))
+    # In a process of its own, which has no freed memory to use again.
+    program = """
+import sys, psutil
+from talewright.modeling.backends import find_model
+from talewright.modeling.options import LoadOptions
+own, sizes = psutil.Process(), []
+for folder in sys.argv[1:]:
+    sizes.clear()
+    source = find_model(folder, LoadOptions(quantize="int8"))
+    model = source.load(lambda *_: sizes.append(own.memory_info().rss))
+assert not any(folder in mapping.path for mapping in own.memory_maps())
+print(max(sizes) - sizes[0])
+"""
+    environment = os.environ | {"CUDA_VISIBLE_DEVICES": ""}
+    grown = subprocess.check_output([sys.executable, "-c", program, folder, files], env=environment)
+    assert 0.8 * weights < int(grown) < 1.6 * weights
 
 
 @needs_gpu

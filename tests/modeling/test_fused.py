@@ -9,11 +9,10 @@ import pytest
 import torch
 from transformers import AutoModelForCausalLM
 
-from talewright.modeling.backends.fused import fuse, int8, understands
+from talewright.modeling.backends.fused import fuse, understands
+from talewright.modeling.backends.fused.float_products import rows_by_strips, strips_by_columns
 from talewright.modeling.model import Slot
 from tests.modeling.tiny_llamas import (
-    LIGHTHOUSE,
-    REAL,
     STRETCHED,
     UNDERSTOOD,
     advance,
@@ -30,19 +29,18 @@ TEXT = list(b"The mill turns slowly in the wind.")
 LONGROPE = {"rope_type": "longrope", "short_factor": [1.0] * 8, "long_factor": [2.0] * 8}
 
 
-@pytest.mark.parametrize(("quantised", "atol"), [(False, 2e-4), (True, 0.45)])
 @pytest.mark.parametrize("name", UNDERSTOOD)
-def test_reading_stepping_and_undoing_equal_a_fresh_read(name, quantised, atol):
-    model, network = tiny(name, int8=quantised)
+def test_reading_stepping_and_undoing_equal_a_fresh_read(name):
+    model, network = tiny(name)
     slot = Slot()
     for piece in (b"The mill turns slowly in the", b" wind", b".", b" "):
-        advance(model, network, [slot], [list(piece)], atol)
+        advance(model, network, [slot], [list(piece)])
     slots = [slot, model.fork(slot, 9), model.fork(slot, 30), Slot()]
     for step in range(3):
-        advance(model, network, slots, [[step + 10 * row] for row in range(4)], atol)
-    advance(model, network, slots[1:], [[1, 2], [3, 4], [5, 6]], atol)
+        advance(model, network, slots, [[step + 10 * row] for row in range(4)])
+    advance(model, network, slots[1:], [[1, 2], [3, 4], [5, 6]])
     rows = model.evaluate_each(slot, [7, 8, 9])
-    np.testing.assert_allclose(rows, fresh_logits(network, slot.tokens)[-3:], atol=atol)
+    np.testing.assert_allclose(rows, fresh_logits(network, slot.tokens)[-3:], atol=2e-4)
 
 
 @pytest.mark.parametrize(
@@ -88,14 +86,13 @@ def test_hidden_states_are_pooled_across_pieces():
     np.testing.assert_allclose(model.embed(TEXT), mean / mean.norm(), atol=1e-5)
 
 
-@pytest.mark.parametrize(("quantised", "atol"), [(False, 2e-4), (True, 0.3)])
-def test_adapters_act_as_if_merged_and_leave_no_trace(quantised, atol):
-    model, network = tiny("biases", int8=quantised)
+def test_adapters_act_as_if_merged_and_leave_no_trace():
+    model, network = tiny("biases")
     before, updates = model.evaluate([Slot()], [TEXT]), low_rank_updates(network)
     model._apply(updates)
     slot = Slot()
-    advance(model, merged(network, updates), [slot], [TEXT], atol)
-    advance(model, merged(network, updates), [slot], [[1]], atol)
+    advance(model, merged(network, updates), [slot], [TEXT])
+    advance(model, merged(network, updates), [slot], [[1]])
     assert np.abs(model.evaluate([Slot()], [TEXT]) - before).max() > 1
     model.set_adapters([])
     np.testing.assert_array_equal(model.evaluate([Slot()], [TEXT]), before)
@@ -111,48 +108,18 @@ def test_the_network_still_runs_on_the_same_weights():
     advance(model, model.network, [Slot()], [TEXT])
 
 
-@pytest.mark.parametrize("name", ["llama", "tied"])
-def test_int8_leaves_no_float_matrix(name):
-    model, _ = tiny(name, int8=True)
-    assert model.method == "fused, int8"
-    assert all(weight.is_meta for weight in model.network.parameters() if weight.ndim == 2)
-
-
-def test_int8_keeps_a_real_models_perplexity(real_model):
-    exact = real_model(REAL)
-    network = AutoModelForCausalLM.from_pretrained(REAL)
-    rounded = fuse(REAL, network, exact.tokenizer, int8=True)
-    tokens = exact.tokenizer.encode(LIGHTHOUSE)
-    losses = []
-    for model in (exact, rounded):
-        slot = Slot()
-        pieces = [model.evaluate_each(slot, piece) for piece in (tokens[:-9], tokens[-9:-1])]
-        logits = torch.tensor(np.concatenate(pieces))
-        losses.append(torch.nn.functional.cross_entropy(logits, torch.tensor(tokens[1:])).item())
-    assert 0 < abs(losses[1] - losses[0]) < 0.02
-
-
+@pytest.mark.parametrize("product", [strips_by_columns, rows_by_strips])
 @pytest.mark.parametrize("token_count", [1, 3, 40])
-def test_an_int8_matrix_in_several_pieces_is_within_rounding(monkeypatch, token_count):
-    monkeypatch.setattr(int8, "_SUMMED_WEIGHTS", 3 * 64 * 50)
-    monkeypatch.setattr(int8, "_WIDENED_WEIGHTS", 2 * 64 * 50)
-    torch.manual_seed(0)
-    weight, inputs = torch.rand(301, 50) - 0.5, torch.randn(token_count, 50)
-    inputs[:, 7] *= 1000  # Real activations have such outliers, which must not blur the others.
-    matrix = int8.Int8Matrix(weight.split([100, 201]))
-    rounded = matrix.rows(torch.arange(301))
-    assert 0 < (rounded - weight).abs().max() <= 0.5 / 255
-    torch.testing.assert_close(matrix.multiply(inputs), inputs @ rounded.T, atol=2e-3, rtol=0)
+def test_a_product_in_strips_equals_the_plain_one(product, token_count):
+    weight, inputs = torch.randn(96, 50), torch.randn(token_count, 50)
+    torch.testing.assert_close(product(inputs, weight), inputs @ weight.T)
 
 
 @pytest.mark.skipif(not psutil.LINUX, reason="Reads the resident size of a mapping.")
-@pytest.mark.parametrize("quantised", [False, True])
-def test_weights_copied_from_a_mapped_file_do_not_stay_in_memory(tmp_path, quantised):
+def test_weights_copied_from_a_mapped_file_do_not_stay_in_memory(tmp_path):
     original = tiny_network(hidden_size=256, intermediate_size=8192, initializer_range=0.02)
     original.save_pretrained(tmp_path)
-    model = fuse(
-        "", AutoModelForCausalLM.from_pretrained(tmp_path), ByteTokenizer(), int8=quantised
-    )
+    model = fuse("", AutoModelForCausalLM.from_pretrained(tmp_path), ByteTokenizer())
     resident = sum(m.rss for m in psutil.Process().memory_maps() if str(tmp_path) in m.path)
     assert resident < 0.5 * (tmp_path / "model.safetensors").stat().st_size
     advance(model, original, [Slot()], [TEXT], 0.05)

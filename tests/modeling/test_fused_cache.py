@@ -84,7 +84,7 @@ def test_a_shift_is_exact_with_one_layer_and_leaves_both_slots_alone(name, relat
 
 
 def test_a_shift_keeps_a_real_model_close_only_because_keys_are_turned(real_model, monkeypatch):
-    model = real_model(REAL)
+    model = real_model(REAL, "none")
     tokens = model.tokenizer.encode(LIGHTHOUSE)
     slot = read(model, tokens[:-1])
     expected = torch.tensor(fresh_logits(model.network, tokens[:20] + tokens[60:])[-1])

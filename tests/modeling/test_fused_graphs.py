@@ -31,7 +31,7 @@ needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="Needs a CU
 
 
 def recorded_by(record, network):
-    return FusedModel("", copy.deepcopy(network), ByteTokenizer(), int8=False, record=record)
+    return FusedModel("", copy.deepcopy(network), ByteTokenizer(), record=record)
 
 
 def trace(run):

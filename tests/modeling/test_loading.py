@@ -78,7 +78,7 @@ def test_a_damaged_folder_gives_one_line_that_names_the_cause(folder, damage, me
 
 def test_a_model_too_large_for_the_machine_is_refused_before_it_is_read(folder):
     configure(folder, vocab_size=10**12)
-    with pytest.raises(OutOfMemoryError, match=r"needs 128,000\.0 GB .* smaller model"):
+    with pytest.raises(OutOfMemoryError, match=r"needs 64,000\.0 GB .* smaller model"):
         load(folder)
 
 

@@ -6,6 +6,7 @@ from talewright.modeling.backends.placement import Machine, Placement, Weights, 
 
 GB = 10**9
 EIGHT_BILLION = Weights(8 * GB, quantizable=7 * GB)
+LLAMA = EIGHT_BILLION._replace(compilable=True)
 BF16 = torch.bfloat16
 
 
@@ -18,13 +19,12 @@ def machine(ram, *gpus, **features):
     [
         (machine(33), None, Placement("cpu", torch.float32)),
         (machine(31), None, Placement("cpu", BF16)),
-        (machine(9), "int8", Placement("cpu", None, fused_int8=True)),
+        (machine(33), "none", Placement("cpu", torch.float32)),
         (machine(9), "int4", Placement("cpu", torch.float32, bitsandbytes="int4")),
         (machine(7), "int4", Placement("cpu", BF16, bitsandbytes="int4")),
         (machine(33, mps=17 * GB), None, Placement("mps", BF16)),
         (machine(33, mps=17 * GB, has_bfloat16=False), None, Placement("mps", torch.float16)),
         (machine(20, mps=15 * GB), None, Placement("cpu", BF16)),
-        (machine(33, mps=17 * GB), "int8", Placement("cpu", None, fused_int8=True)),
         (machine(2, 20, 80), None, Placement("cuda:0", BF16)),
         (machine(2, 20, has_bfloat16=False), None, Placement("cuda:0", torch.float16)),
         (machine(2, 12), "int8", Placement("cuda:0", BF16, bitsandbytes="int8")),
@@ -39,6 +39,29 @@ def test_the_weights_go_to_the_quickest_place_that_holds_them(free, quantize, ex
     assert place("Eight", EIGHT_BILLION, free, quantize) == expected
 
 
+@pytest.mark.parametrize(
+    ("free", "quantize", "expected"),
+    [
+        (machine(9), None, Placement("cpu", None, compiled="int8")),
+        (machine(33, 1), None, Placement("cpu", None, compiled="int8")),
+        (machine(5), "int4", Placement("cpu", None, compiled="int4")),
+        (machine(33), "none", Placement("cpu", torch.float32)),
+        (machine(33, mps=17 * GB), None, Placement("mps", BF16)),
+        (machine(20, mps=15 * GB), None, Placement("cpu", None, compiled="int8")),
+        (machine(33, mps=17 * GB), "int8", Placement("cpu", None, compiled="int8")),
+        (machine(2, 20), None, Placement("cuda:0", BF16)),
+        (machine(2, 20), "none", Placement("cuda:0", BF16)),
+    ],
+)
+def test_the_compiled_step_is_the_default_on_the_cpu_alone(free, quantize, expected):
+    assert place("Eight", LLAMA, free, quantize) == expected
+
+
+def test_advice_names_only_a_quantisation_that_the_model_can_take():
+    with pytest.raises(OutOfMemoryError, match="Try quantising it to int4"):
+        place("Eight", EIGHT_BILLION, machine(15), None)
+
+
 def test_a_gpu_keeps_room_for_the_cache():
     assert place("Eight", EIGHT_BILLION, machine(8, 17), None).device_map == "auto"
 
@@ -46,12 +69,13 @@ def test_a_gpu_keeps_room_for_the_cache():
 @pytest.mark.parametrize(
     ("free", "quantize", "message"),
     [
-        (machine(15), None, r"16\.0 GB of memory, .* 15\.0 GB\. Try .* int8"),
-        (machine(7), "int8", r"8\.0 GB of memory, .* 7\.0 GB\. Close other"),
+        (machine(15), "none", r"16\.0 GB of memory, .* 15\.0 GB\. Try .* int8"),
+        (machine(7), None, r"8\.0 GB of memory, .* 7\.0 GB\. Try .* int4"),
+        (machine(4), "int4", r"4\.9 GB of memory, .* 4\.0 GB\. Close other"),
         (machine(8, 6), None, r"16\.0 GB of GPU memory and RAM, .* 13\.0 GB\. Try .* int4"),
         (machine(64, 6), "int4", r"5\.9 GB of GPU memory, .* 5\.0 GB\. .* some layers"),
     ],
 )
 def test_what_fits_nowhere_is_refused_with_advice(free, quantize, message):
     with pytest.raises(OutOfMemoryError, match=message):
-        place("Eight", EIGHT_BILLION, free, quantize)
+        place("Eight", LLAMA, free, quantize)

@@ -10,7 +10,6 @@ from transformers import modeling_utils
 
 from talewright.errors import OutOfMemoryError
 from talewright.modeling.backends import torch_sampling
-from talewright.modeling.backends.fused import int8
 from talewright.modeling.backends.hf_loading import load_model
 from talewright.modeling.backends.hf_models import wrap
 from talewright.modeling.backends.torch_memory import release_memory
@@ -76,13 +75,12 @@ def test_slots_that_share_tensors_never_disturb_each_other(general):
 
 
 def test_closing_leaves_no_tensor_in_a_module():
-    model, _ = tiny(int8=True)
+    model, _ = tiny()
     model.evaluate([read(model, words(40))], [[1]])
     torch_sampling.TorchRow(torch.ones(4)).sample([], SamplerSettings(), frozenset({1}), 0.5)
-    caches = int8._strip_bags, int8._single_bags, torch_sampling._mask_of
-    assert all(cache.cache_info().currsize for cache in caches)
+    assert torch_sampling._mask_of.cache_info().currsize
     model.close()
-    assert not any(cache.cache_info().currsize for cache in caches)
+    assert not torch_sampling._mask_of.cache_info().currsize
 
 
 @pytest.mark.parametrize(("kind", "preallocations"), [("llama", 0), ("gpt2", 1)])
@@ -101,5 +99,5 @@ def test_a_fused_model_reserves_little_more_than_its_weights(tmp_path):
     release_memory()
     before = torch.cuda.memory_reserved()
     model = load(folder)
-    assert model.method == "fused"
+    assert model.method == "fused, bfloat16"
     assert torch.cuda.memory_reserved() - before < 1.2 * 2 * network.num_parameters()

@@ -57,12 +57,12 @@ def tiny_network(kind="llama", **settings):
     return network
 
 
-def tiny(name="llama", *, int8=False, **settings):
+def tiny(name="llama", **settings):
     """The fused model, and a copy of its network that it has never touched."""
     kind, own = UNDERSTOOD[name]
     network = tiny_network(kind, **own, **settings)
     assert understands(network)
-    return fuse(name, copy.deepcopy(network), ByteTokenizer(), int8=int8), network
+    return fuse(name, copy.deepcopy(network), ByteTokenizer()), network
 
 
 def fresh_logits(network, tokens):
@@ -88,7 +88,7 @@ def read(model, tokens):
     return slot
 
 
-def wander(model, network, chance, moves=80):
+def wander(model, network, chance, moves=80, atol=2e-4):
     """Fork, extend and drop slots at random, and check every row of logits."""
     slots = [read(model, words(230))]
     for _ in range(moves):
@@ -98,7 +98,7 @@ def wander(model, network, chance, moves=80):
         slots.append(model.fork(origin, kept))
         group = chance.sample(slots, chance.randint(1, min(3, len(slots))))
         count = chance.choice([1, 1, 1, 3, 40])
-        advance(model, network, group, [chance.choices(range(256), k=count) for _ in group])
+        advance(model, network, group, [chance.choices(range(256), k=count) for _ in group], atol)
         if len(slots) > 5:
             slots.remove(chance.choice(slots))
 

@@ -21,7 +21,7 @@ from tests.support.llama_server import LlamaServer
 from tests.support.processes import SMOL
 from tests.support.scripted import joined
 
-BACKENDS = ["general", "fused", "device rows", "int8", "gguf", "remote"]
+BACKENDS = ["general", "fused", "device rows", "int8", "int4", "gguf", "remote"]
 OPENING = "The lighthouse had been dark for three nights when the ferry came in. The keeper"
 COUNTING = "Count: 1, 2, 3, 4, 5, 6, 7, 8, 9. Again: 1, 2, 3,"
 GREEDY = {**PLAIN, "temperature": 0.0, "collapse_spaces": False, "max_length": 8}
@@ -39,10 +39,10 @@ def model(request, real_model):
                 network = AutoModelForCausalLM.from_pretrained(SMOL, dtype="float32")
                 loaded = wrap(SMOL, network, real_model(SMOL).tokenizer)
             case "fused" | "device rows":
-                loaded = load(SMOL)
+                loaded = load(SMOL, quantize="none")
                 loaded.samples_on_device = request.param == "device rows"
-            case "int8":
-                loaded = load(SMOL, quantize="int8")
+            case "int8" | "int4":
+                loaded = load(SMOL, quantize=request.param)
             case "gguf":
                 pytest.importorskip("llama_cpp")
                 loaded = load(starter_gguf())

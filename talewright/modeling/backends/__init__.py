@@ -1,5 +1,6 @@
 """The backends. Importing this package is quick: each is imported when a model needs it."""
 
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -37,14 +38,22 @@ def find_model(
 def _load_pytorch(
     name: str, options: LoadOptions, progress: Progress, threads: int | None, trust_code: bool
 ) -> InferenceModel[Any]:
+    from talewright.modeling.backends.compiled.compilation import compiling
     from talewright.modeling.backends.hub import fetch
 
-    folder = Path(name).expanduser()
-    if not folder.is_dir():
-        folder = fetch(name, progress, with_code=trust_code)
-    progress("Starting PyTorch", None)
-    from talewright.modeling.backends.hf_loading import load_model
+    with nullcontext(lambda: None) if options.quantize == "none" else compiling(progress) as wait:
+        folder = Path(name).expanduser()
+        if not folder.is_dir():
+            folder = fetch(name, progress, with_code=trust_code)
+        progress("Starting PyTorch", None)
+        from talewright.modeling.backends.hf_loading import load_model
 
-    return load_model(
-        name, folder, progress, threads=threads, trust_code=trust_code, quantize=options.quantize
-    )
+        return load_model(
+            name,
+            folder,
+            progress,
+            threads=threads,
+            trust_code=trust_code,
+            quantize=options.quantize,
+            wait_for_kernels=wait,
+        )

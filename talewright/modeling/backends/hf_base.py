@@ -14,7 +14,15 @@ from talewright.errors import ModelError
 from talewright.modeling.backends.lora import LowRank, Shape, read_adapters
 from talewright.modeling.backends.torch_memory import advice_if_out_of_memory, release_memory
 from talewright.modeling.backends.torch_sampling import TorchRow, forget_masks
-from talewright.modeling.model import NARROW_MAX_SHIFTS, Adapter, InferenceModel, Rows, Slot, State
+from talewright.modeling.model import (
+    NARROW_MAX_SHIFTS,
+    Adapter,
+    Bytes,
+    InferenceModel,
+    Rows,
+    Slot,
+    State,
+)
 from talewright.modeling.tokenizer import Tokenizer
 
 _CONTEXT_ADVICE = "Lower the context length or the number of candidates, or use a smaller model."
@@ -23,7 +31,17 @@ _CONTEXT_ADVICE = "Lower the context length or the number of candidates, or use 
 class HFModel(InferenceModel[State]):
     """Subclasses work in tensors, and leave modes, errors and the way to the host to this."""
 
-    def __init__(self, name: str, network: PreTrainedModel, tokenizer: Tokenizer) -> None:
+    slot_format: str | None = None
+    """Tells apart the forms in which slots are saved. None if they cannot be."""
+
+    def __init__(
+        self,
+        name: str,
+        network: PreTrainedModel,
+        tokenizer: Tokenizer,
+        cache_dtype: torch.dtype | None = None,
+    ) -> None:
+        """`cache_dtype` is that of the keys and values, if it is not the network's own."""
         self.name = name
         self.network = network
         self.tokenizer = tokenizer
@@ -33,7 +51,7 @@ class HFModel(InferenceModel[State]):
         config = network.config.get_text_config(decoder=True)
         self.max_window = getattr(config, "max_position_embeddings", None)
         self.piece_tokens = 256 if self.device == "cpu" else 1024
-        if network.dtype == torch.bfloat16:
+        if (cache_dtype or network.dtype) == torch.bfloat16:
             self.max_shifts = NARROW_MAX_SHIFTS
         # Noted now, because a subclass may take the weights away from the network.
         self._linear_shapes = linear_shapes(network)
@@ -96,6 +114,16 @@ class HFModel(InferenceModel[State]):
             # A copy, because a CUDA graph writes every step's logits to the same place.
             return [TorchRow(row) for row in logits.to(torch.float32, copy=True)]
         return logits.float().cpu().numpy()
+
+
+def to_bytes(tensor: torch.Tensor) -> Bytes:
+    return tensor.cpu().contiguous().view(-1).view(torch.uint8).numpy()
+
+
+def from_bytes(piece: Bytes, shape: Sequence[int], dtype: torch.dtype) -> torch.Tensor:
+    """Raises `ValueError` if it has another size."""
+    numbers = piece.reshape(*shape[:-1], shape[-1] * dtype.itemsize)
+    return torch.from_numpy(np.require(numbers, requirements="W")).view(dtype)
 
 
 def linear_shapes(network: PreTrainedModel) -> dict[str, Shape]:

@@ -1,6 +1,6 @@
 """Loading a transformers model from a folder onto the best devices at hand."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
@@ -15,8 +15,8 @@ from transformers import (
 )
 
 from talewright.errors import ModelError
-from talewright.modeling.backends.fused import fuse, understands
-from talewright.modeling.backends.hf_base import linear_shapes
+from talewright.modeling.backends.fused import fuse, understands, understands_outline
+from talewright.modeling.backends.hf_base import HFModel, linear_shapes
 from talewright.modeling.backends.hf_models import wrap
 from talewright.modeling.backends.hf_rotation import PLAIN_FAMILIES
 from talewright.modeling.backends.hf_tokenizer import HFTokenizer
@@ -29,7 +29,6 @@ from talewright.modeling.backends.hf_weights import (
 from talewright.modeling.backends.placement import (
     MEMORY_ADVICE,
     Placement,
-    Quantize,
     Weights,
     place,
     this_machine,
@@ -40,6 +39,10 @@ from talewright.modeling.backends.torch_memory import (
     release_memory_of,
 )
 from talewright.modeling.model import InferenceModel, LoadCancelledError, Progress
+from talewright.modeling.options import Quantize
+from talewright.modeling.paths import files_digest
+
+_MODEL_FILES = ("config.json", "*.safetensors", "pytorch_model*.bin", "*.py")
 
 
 def load_model(
@@ -49,7 +52,8 @@ def load_model(
     *,
     threads: int | None,
     trust_code: bool,
-    quantize: Quantize = None,
+    quantize: Quantize | None = None,
+    wait_for_kernels: Callable[[], None] = lambda: None,
 ) -> InferenceModel[Any]:
     if not (folder / "config.json").is_file():
         raise ModelError(f"{name} has no config.json. Give the folder that holds it.")
@@ -57,25 +61,35 @@ def load_model(
         torch.set_num_threads(threads)
     try:
         with advice_if_out_of_memory(MEMORY_ADVICE), reporting_to(progress):
-            model = _load(name, folder, trust_code, quantize)
+            model = _load(name, folder, trust_code, quantize, progress, wait_for_kernels)
     except Exception as error:
         release_memory_of(error)
         if isinstance(error, LoadCancelledError | ModelError):
             raise
         # A folder can be wrong in more ways than transformers has exception classes for.
         raise ModelError(_explain(name, error)) from error
+    if model.slot_format:
+        files = (file for pattern in _MODEL_FILES for file in folder.glob(pattern))
+        model.cache_key = f"{files_digest(files)}; {model.method}; {model.slot_format}"
     release_memory()
     return model
 
 
-def _load(name: str, folder: Path, trust_code: bool, quantize: Quantize) -> InferenceModel[Any]:
+def _load(
+    name: str,
+    folder: Path,
+    trust_code: bool,
+    quantize: Quantize | None,
+    progress: Progress,
+    wait_for_kernels: Callable[[], None],
+) -> HFModel[Any]:
     config = AutoConfig.from_pretrained(folder, trust_remote_code=trust_code)
     tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=trust_code)
     if not tokenizer.encode("a", add_special_tokens=False):
         raise ModelError(f"{name} has no tokenizer. Put its tokenizer.json beside config.json.")
     stored_dtype = config.dtype
     if getattr(config, "quantization_config", None):
-        if quantize:
+        if quantize in ("int8", "int4"):
             raise ModelError(f"{name} is quantised already. Load its weights as they are.")
         # It takes as much room as its files, which is what this many 16-bit weights would.
         weights = Weights(sum(file.stat().st_size for file in folder.glob("*.safetensors")) // 2, 0)
@@ -100,15 +114,17 @@ def _load(name: str, folder: Path, trust_code: bool, quantize: Quantize) -> Infe
     # This reads every token once, which the first turn should not have to wait for.
     _ = vocabulary.bracket_ids
 
+    if placement.compiled:
+        # Numba takes a second and a hundred megabytes to import, so other models go without.
+        from talewright.modeling.backends.compiled.model import CompiledModel
+
+        wait_for_kernels()
+        return CompiledModel(name, network, vocabulary, placement.compiled, progress)
     if understands(network):
-        return fuse(name, network, vocabulary, int8=placement.fused_int8)
-    if placement.fused_int8:
-        raise ModelError(
-            "On the CPU, int8 is for plain Llama, Mistral, Qwen2 and Qwen3 models, and "
-            f"{name} is not one. Load its weights as they are, or try int4 or a GGUF file."
-        )
+        return fuse(name, network, vocabulary)
     model = wrap(name, network, vocabulary)
     model.method = ", ".join([model.method, *_particulars(network, placement)])
+    model.quantize = placement.bitsandbytes
     return model
 
 
@@ -126,7 +142,7 @@ def _count_weights(config: Any, trust_code: bool) -> Weights:
         for name, shape in linear_shapes(outline).items()
         if outline.get_submodule(name) is not outline.get_output_embeddings()
     )
-    return Weights(outline.num_parameters(), quantizable)
+    return Weights(outline.num_parameters(), quantizable, understands_outline(outline))
 
 
 def _particulars(network: PreTrainedModel, placement: Placement) -> Iterator[str]:

@@ -3,19 +3,19 @@
 import copy
 import inspect
 from abc import abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import torch
 from transformers import DynamicCache, PreTrainedModel
 from transformers.cache_utils import DynamicLayer, DynamicSlidingWindowLayer
 
-from talewright.modeling.backends.hf_base import HFModel
+from talewright.modeling.backends.hf_base import HFModel, from_bytes, to_bytes
 from talewright.modeling.backends.hf_blocks import Block, Span, block_to_extend
 from talewright.modeling.backends.hf_rotation import long_rotation_from, move_keys, shift_rates
 from talewright.modeling.backends.lora import LowRank
 from talewright.modeling.backends.lora_hooks import LoraHooks
-from talewright.modeling.model import Slot, State
+from talewright.modeling.model import Bytes, Slot, State
 from talewright.modeling.tokenizer import Tokenizer
 
 
@@ -94,6 +94,7 @@ class AttentionModel(GeneralModel[Span]):
         super().__init__(name, network, tokenizer)
         self._shift_rates = shift_rates(network)
         self.can_shift = self._shift_rates is not None
+        self.slot_format = f"keys and values in {network.dtype}"
 
     def fork(self, slot: Slot[Span], length: int) -> Slot[Span]:
         if not (length and slot.state and self._rotate_alike(length, len(slot.tokens))):
@@ -116,6 +117,26 @@ class AttentionModel(GeneralModel[Span]):
             ]
         tokens = onto.tokens + slot.tokens[start:end]
         return Slot(tokens, Span(Block(layers), len(tokens)))
+
+    def save_slot(self, slot: Slot[Span]) -> Iterator[Bytes]:
+        layers = slot.state.layers() if slot.state else []
+        return (to_bytes(tensor) for layer in layers for tensor in layer)
+
+    def load_slot(self, tokens: list[int], pieces: Iterable[Bytes]) -> Slot[Span]:
+        # Only a reading shows each layer's sizes, and its device.
+        probe: Slot[Span] = Slot()
+        self.evaluate([probe], [tokens[:1]])
+        assert probe.state
+        samples = (tensor for layer in probe.state.layers() for tensor in layer)
+        with self._running():
+            tensors = [
+                from_bytes(piece, (1, one.shape[1], len(tokens), one.shape[3]), one.dtype).to(
+                    one.device, copy=True
+                )
+                for one, piece in zip(samples, pieces, strict=True)
+            ]
+        layers = list(zip(tensors[::2], tensors[1::2], strict=True))
+        return Slot(list(tokens), Span(Block(layers), len(tokens)))
 
     def _read(
         self, slots: Sequence[Slot[Span]], tokens: Sequence[list[int]], kept: int

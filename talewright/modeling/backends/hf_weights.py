@@ -6,6 +6,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+import torch
 from safetensors import safe_open
 from transformers import AutoModelForCausalLM, BitsAndBytesConfig, PreTrainedModel, modeling_utils
 from transformers.utils import logging as transformers_logging
@@ -14,6 +15,8 @@ from talewright.errors import ModelError
 from talewright.modeling.backends.placement import Placement
 from talewright.modeling.model import Progress
 
+_FLOATS = {"F32": torch.float32, "F16": torch.float16, "BF16": torch.bfloat16}
+
 
 def read_network(
     name: str, folder: Path, trust_code: bool, placement: Placement
@@ -21,7 +24,7 @@ def read_network(
     """Each weight goes from the files straight to its device."""
     network, report = AutoModelForCausalLM.from_pretrained(
         folder,
-        dtype=placement.dtype or "auto",
+        dtype=placement.dtype or _stored_dtype(folder),
         device_map=placement.device_map,
         max_memory=placement.max_memory,
         trust_remote_code=trust_code,
@@ -42,6 +45,17 @@ def read_network(
             f"{min(missing)}. Choose a causal language model."
         )
     return network
+
+
+def _stored_dtype(folder: Path) -> torch.dtype | str:
+    """That of the first matrix. A config.json may name another, and all would be copied to that."""
+    for path in sorted(folder.glob("model*.safetensors")):
+        with safe_open(path, "pt") as file:
+            for name in file.keys():  # noqa: SIM118
+                tensor = file.get_slice(name)
+                if len(tensor.get_shape()) == 2:
+                    return _FLOATS.get(tensor.get_dtype(), "auto")
+    return "auto"
 
 
 def _bitsandbytes(placement: Placement) -> BitsAndBytesConfig:

@@ -9,13 +9,14 @@ from typing import Literal, NamedTuple
 import psutil
 import torch
 
-from talewright.errors import OutOfMemoryError
+from talewright.errors import ModelError, OutOfMemoryError
+from talewright.modeling.options import Quantize
 
-Quantize = Literal["int8", "int4"] | None
+Rounding = Literal["int8", "int4"] | None
 
 MEMORY_ADVICE = "Close other programs, or choose a smaller model."
 
-# Four bits come with a 32-bit scale for every 64 weights.
+# Four bits come with half a bit of scales, from bitsandbytes and in the compiled step alike.
 _QUANTIZED_BYTES = {"int8": 1, "int4": 0.5 + 4 / 64}
 # What a GPU keeps free for the cache and for a step's own tensors: the larger of the two.
 _RESERVED_SHARE, _RESERVED_BYTES = 0.15, 10**9
@@ -24,9 +25,11 @@ _RESERVED_SHARE, _RESERVED_BYTES = 0.15, 10**9
 class Weights(NamedTuple):
     total: int
     quantizable: int
-    """How many of them bitsandbytes can shrink."""
+    """How many of them are in the layers' matrices."""
+    compilable: bool = False
+    """Whether the compiled step can run them."""
 
-    def size(self, dtype: torch.dtype, quantize: Quantize) -> float:
+    def size(self, dtype: torch.dtype, quantize: Rounding) -> float:
         each = _QUANTIZED_BYTES[quantize] if quantize else dtype.itemsize
         return self.quantizable * each + (self.total - self.quantizable) * dtype.itemsize
 
@@ -53,8 +56,9 @@ class Placement:
     dtype: torch.dtype | None
     """None keeps the type of the files."""
     max_memory: dict[int | str, int] = field(default_factory=dict)
-    bitsandbytes: Quantize = None
-    fused_int8: bool = False
+    bitsandbytes: Rounding = None
+    compiled: Rounding = None
+    """What the compiled step rounds the weights to, if that runs them."""
 
 
 def this_machine() -> Machine:
@@ -68,25 +72,37 @@ def this_machine() -> Machine:
     return Machine(ram, gpus, torch.cuda.is_bf16_supported(including_emulation=False))
 
 
-def place(name: str, weights: Weights, machine: Machine, quantize: Quantize) -> Placement:
+def place(name: str, weights: Weights, machine: Machine, quantize: Quantize | None) -> Placement:
+    rounding = None if quantize == "none" else quantize
     if any(map(_room_on, machine.gpus)):
-        return _on_gpus(name, weights, machine, quantize)
-    if quantize == "int8":
-        # The files are mapped, not copied, so only what comes out of them needs room.
-        _require(name, weights.total, machine.ram, "memory", MEMORY_ADVICE)
-        return Placement("cpu", None, fused_int8=True)
-    if not quantize and weights.size(machine.gpu_dtype, None) < machine.mps:
+        return _on_gpus(name, weights, machine, rounding)
+    if not rounding and weights.size(machine.gpu_dtype, None) < machine.mps:
         device, dtype = "mps", machine.gpu_dtype
+    elif weights.compilable and quantize != "none":
+        return _compiled(name, weights, machine, rounding or "int8")
+    elif rounding == "int8":
+        raise ModelError(
+            "On the CPU, int8 is for plain Llama, Mistral, Qwen2 and Qwen3 models, and "
+            f"{name} is not one. Load its weights as they are, or try int4 or a GGUF file."
+        )
     else:
         # Most processors are far quicker in float32.
-        fits = weights.size(torch.float32, quantize) < machine.ram
+        fits = weights.size(torch.float32, rounding) < machine.ram
         device, dtype = "cpu", torch.float32 if fits else torch.bfloat16
-    advice = MEMORY_ADVICE if quantize else f"Try quantising it to int8. {MEMORY_ADVICE}"
-    _require(name, weights.size(dtype, quantize), machine.ram, "memory", advice)
-    return Placement(device, dtype, bitsandbytes=quantize)
+    smaller = "int8" if weights.compilable else "int4"
+    advice = MEMORY_ADVICE if rounding else f"Try quantising it to {smaller}. {MEMORY_ADVICE}"
+    _require(name, weights.size(dtype, rounding), machine.ram, "memory", advice)
+    return Placement(device, dtype, bitsandbytes=rounding)
 
 
-def _on_gpus(name: str, weights: Weights, machine: Machine, quantize: Quantize) -> Placement:
+def _compiled(name: str, weights: Weights, machine: Machine, rounding: Rounding) -> Placement:
+    """The files are mapped, not copied, so only what comes out of them needs room."""
+    advice = MEMORY_ADVICE if rounding == "int4" else f"Try quantising it to int4. {MEMORY_ADVICE}"
+    _require(name, weights.size(torch.int8, rounding), machine.ram, "memory", advice)
+    return Placement("cpu", None, compiled=rounding)
+
+
+def _on_gpus(name: str, weights: Weights, machine: Machine, quantize: Rounding) -> Placement:
     dtype = machine.gpu_dtype
     size = weights.size(dtype, quantize)
     room: dict[int | str, int] = dict(enumerate(map(_room_on, machine.gpus)))

@@ -11,9 +11,8 @@ from torch import Tensor
 from torch.nn.functional import silu
 from transformers import PreTrainedModel
 
-from talewright.modeling.backends.fused.int8 import Int8Matrix
 from talewright.modeling.backends.fused.kernels import Norm, attention
-from talewright.modeling.backends.fused.projection import Projection, quantise
+from talewright.modeling.backends.fused.projection import Projection
 from talewright.modeling.backends.fused.rotary import Rotary, Rotation
 from talewright.modeling.backends.lora import LowRank
 from talewright.modeling.backends.torch_memory import trim_allocators
@@ -29,23 +28,22 @@ class Step(NamedTuple):
 
 
 class _Layer:
-    def __init__(self, network: PreTrainedModel, index: int, int8: bool) -> None:
+    def __init__(self, network: PreTrainedModel, index: int) -> None:
         def join(block: str, *parts: str) -> Projection:
             names = [f"model.layers.{index}.{block}.{part}_proj" for part in parts]
-            return Projection(network, names, int8)
+            return Projection(network, names)
 
         layer = network.model.layers[index]
-        dtype = torch.float32 if int8 else network.dtype
         self._heads = network.config.num_attention_heads
         self._key_heads = network.config.num_key_value_heads
-        self._attention_norm = Norm(layer.input_layernorm, dtype)
-        self._mlp_norm = Norm(layer.post_attention_layernorm, dtype)
+        self._attention_norm = Norm(layer.input_layernorm)
+        self._mlp_norm = Norm(layer.post_attention_layernorm)
         parts = {
             "q_norm": slice(self._heads),
             "k_norm": slice(self._heads, self._heads + self._key_heads),
         }
         self._head_norms = [
-            (Norm(getattr(layer.self_attn, name), dtype), part)
+            (Norm(getattr(layer.self_attn, name)), part)
             for name, part in parts.items()
             if hasattr(layer.self_attn, name)
         ]
@@ -78,23 +76,18 @@ class _Layer:
 
 
 class Decoder:
-    def __init__(self, network: PreTrainedModel, int8: bool) -> None:
+    def __init__(self, network: PreTrainedModel) -> None:
         config, body = network.config, network.model
         self.device: torch.device = network.device
-        self.dtype: torch.dtype = torch.float32 if int8 else network.dtype
+        self.dtype: torch.dtype = network.dtype
         self.cell_shape = (2 * config.num_key_value_heads, body.layers[0].self_attn.head_dim)
         self.layer_count = len(body.layers)
         self.rotary = Rotary(body.rotary_emb)
         self._group_size = config.num_attention_heads // config.num_key_value_heads
-        self._layers = [_Layer(network, index, int8) for index in range(self.layer_count)]
-        self._norm = Norm(body.norm, self.dtype)
-        tied = network.lm_head.weight is body.embed_tokens.weight
-        self._head = Projection(network, ["lm_head"], int8)
+        self._layers = [_Layer(network, index) for index in range(self.layer_count)]
+        self._norm = Norm(body.norm)
+        self._head = Projection(network, ["lm_head"])
         self._embed: Callable[[Tensor], Tensor] = body.embed_tokens
-        if isinstance(table := self._head.matrix, Int8Matrix):
-            self._embed = (table if tied else quantise([body.embed_tokens])).rows
-            body.embed_tokens.weight = network.lm_head.weight
-            trim_allocators()
 
     def logits(self, step: Step, caches: Sequence[Tensor], wanted: slice = slice(None)) -> Tensor:
         """After the `wanted` ones of the step's tokens."""

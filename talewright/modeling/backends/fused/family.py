@@ -28,12 +28,14 @@ _HARMLESS_IF_OFF = {"rope_interleaved", "use_mrope"}
 
 
 def understands(network: PreTrainedModel) -> bool:
+    return understands_outline(network) and _has_plain_weights(network)
+
+
+def understands_outline(network: PreTrainedModel) -> bool:
+    """By its class and its settings, which are known before any weight is read."""
     kind = type(network)
-    return (
-        f"{kind.__module__}.{kind.__name__}" in _FAMILY
-        and _understands_settings(network.config.to_dict())
-        and _has_plain_weights(network)
-    )
+    in_family = f"{kind.__module__}.{kind.__name__}" in _FAMILY
+    return in_family and _understands_settings(network.config.to_dict())
 
 
 def _understands_settings(settings: dict[str, Any]) -> bool:

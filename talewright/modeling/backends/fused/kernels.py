@@ -15,8 +15,8 @@ _MOST_PLAIN_QUERIES = 32
 
 
 class Norm:
-    def __init__(self, module: Any, dtype: torch.dtype) -> None:
-        self._weight: Tensor = module.weight.data.to(dtype)
+    def __init__(self, module: Any) -> None:
+        self._weight: Tensor = module.weight.data
         self._epsilon: float = module.variance_epsilon
         # sqrt(mean(x²) + ε) = hypot(|x|, sqrt(size · ε)) / sqrt(size)
         self._root_size = len(self._weight) ** 0.5

@@ -1,6 +1,6 @@
 """The fused pass behind `InferenceModel`: from slots to the cells and masks that it works with."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 from weakref import WeakSet
 
@@ -16,21 +16,18 @@ from talewright.modeling.backends.fused.graphs import (
     Recorder,
     Replayer,
 )
-from talewright.modeling.backends.fused.int8 import forget_bags
 from talewright.modeling.backends.fused.pool import Cells, Pool, gather, stays_compact, whole_blocks
-from talewright.modeling.backends.hf_base import HFModel
+from talewright.modeling.backends.hf_base import HFModel, from_bytes, to_bytes
 from talewright.modeling.backends.hf_rotation import move_keys
 from talewright.modeling.backends.lora import LowRank
-from talewright.modeling.model import InferenceModel, Slot
+from talewright.modeling.model import Bytes, Slot
 from talewright.modeling.tokenizer import Tokenizer
 
 
-def fuse(
-    name: str, network: PreTrainedModel, tokenizer: Tokenizer, *, int8: bool = False
-) -> InferenceModel[Any]:
-    """Take over a network that `understands` accepts. With `int8`, it can no longer run itself."""
+def fuse(name: str, network: PreTrainedModel, tokenizer: Tokenizer) -> HFModel[Any]:
+    """Take over a network that `understands` accepts."""
     record = CudaRecorder(network.device) if network.device.type == "cuda" else None
-    return FusedModel(name, network, tokenizer, int8=int8, record=record)
+    return FusedModel(name, network, tokenizer, record=record)
 
 
 class FusedModel(HFModel[Cells]):
@@ -43,13 +40,13 @@ class FusedModel(HFModel[Cells]):
         network: PreTrainedModel,
         tokenizer: Tokenizer,
         *,
-        int8: bool,
         record: Recorder | None,
     ) -> None:
         super().__init__(name, network, tokenizer)
-        self.method = "fused, int8" if int8 else "fused"
+        self.method = f"fused, {str(network.dtype).removeprefix('torch.')}"
+        self.slot_format = "layers of heads"
         self._window: int | None = getattr(network.config, "sliding_window", None)
-        self._decoder = Decoder(network, int8)
+        self._decoder = Decoder(network)
         self._replayer = Replayer(self._decoder, record) if record else None
         self._pools: WeakSet[Pool] = WeakSet()
 
@@ -73,13 +70,26 @@ class FusedModel(HFModel[Cells]):
                 keys.copy_(move_keys(keys, angles))
             return Slot(tokens, Cells(pool, np.arange(len(tokens))))
 
+    def save_slot(self, slot: Slot[Cells]) -> Iterator[Bytes]:
+        cells = self._cells_of(slot)
+        indices = torch.from_numpy(cells.indices).to(self._decoder.device)
+        return (to_bytes(layer.index_select(1, indices)) for layer in cells.pool.layers)
+
+    def load_slot(self, tokens: list[int], pieces: Iterable[Bytes]) -> Slot[Cells]:
+        with self._running():
+            pool = self._new_pool()
+            pool.reserve(len(tokens))
+            for layer, piece in zip(pool.layers, pieces, strict=True):
+                cells = layer[:, : len(tokens)]
+                cells.copy_(from_bytes(piece, cells.shape, cells.dtype))
+            return Slot(list(tokens), Cells(pool, np.arange(len(tokens))))
+
     def close(self) -> None:
         for pool in self._pools:
             pool.recordings.clear()
             pool.layers.clear()
         self._replayer = None
         vars(self).pop("_decoder", None)
-        forget_bags()
         super().close()
 
     def _evaluate(self, slots: Sequence[Slot[Cells]], tokens: Sequence[list[int]]) -> Tensor:

@@ -1,0 +1,88 @@
+"""The cache: a slot is a list of blocks, so a fork copies nothing.
+
+Slots share a block until one of them would overwrite a token that another still has.
+"""
+
+from collections.abc import Iterable, Sequence
+from weakref import WeakSet
+
+import numpy as np
+
+from talewright.modeling.backends.compiled.arrays import aligned_zeros
+from talewright.modeling.backends.compiled.kernels.jit import Longs2
+from talewright.modeling.backends.compiled.kernels.kv_cache import (
+    BLOCK_TOKENS,
+    CacheShape,
+    block_shape,
+)
+from talewright.modeling.model import Bytes
+
+
+class Block:
+    def __init__(self, shape: CacheShape) -> None:
+        self.numbers = aligned_zeros(*block_shape(shape), dtype=np.uint16)
+        self.address: int = self.numbers.ctypes.data
+
+    @property
+    def bytes(self) -> Bytes:
+        return self.numbers.reshape(-1).view(np.uint8)
+
+
+class Blocks:
+    """The keys and values of `length` tokens. They stay as they are for as long as this lives."""
+
+    def __init__(self, blocks: list[Block], length: int) -> None:
+        self.blocks = blocks
+        self.length = length
+
+
+class BlockCache:
+    def __init__(self, shape: CacheShape) -> None:
+        self._shape = shape
+        self._holders: WeakSet[Blocks] = WeakSet()
+
+    def prefix(self, held: Blocks, length: int) -> Blocks:
+        return self._hold(held.blocks[: _block_count(length)], length)
+
+    def extend(self, held: Blocks | None, new_tokens: int) -> Blocks:
+        """The same tokens and room for more, which the caller is free to write to."""
+        blocks, length = (list(held.blocks), held.length) if held else ([], 0)
+        if length % BLOCK_TOKENS and self._is_used_beyond(blocks, length):
+            shared, blocks[-1] = blocks[-1], Block(self._shape)
+            blocks[-1].numbers[:] = shared.numbers
+        length += new_tokens
+        blocks += [Block(self._shape) for _ in range(len(blocks), _block_count(length))]
+        return self._hold(blocks, length)
+
+    def restore(self, pieces: Iterable[Bytes], length: int) -> Blocks:
+        """From the bytes of each block. Raises `ValueError` if they do not fit."""
+        held = self.extend(None, length)
+        for block, piece in zip(held.blocks, pieces, strict=True):
+            block.bytes[:] = piece.reshape(block.bytes.shape)
+        return held
+
+    def close(self) -> None:
+        for holder in self._holders:
+            holder.blocks.clear()
+
+    def _hold(self, blocks: list[Block], length: int) -> Blocks:
+        self._holders.add(held := Blocks(blocks, length))
+        return held
+
+    def _is_used_beyond(self, blocks: list[Block], length: int) -> bool:
+        last = len(blocks) - 1
+        return any(
+            one.length > length and one.blocks[last] is blocks[last] for one in self._holders
+        )
+
+
+def addresses(group: Sequence[Blocks]) -> Longs2:
+    """[sequences, blocks]. A shorter sequence's row ends in zeros, which no token attends to."""
+    table = np.zeros((len(group), max(len(held.blocks) for held in group)), np.int64)
+    for row, held in zip(table, group, strict=True):
+        row[: len(held.blocks)] = [block.address for block in held.blocks]
+    return table
+
+
+def _block_count(length: int) -> int:
+    return -(-length // BLOCK_TOKENS)

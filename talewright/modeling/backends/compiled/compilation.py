@@ -1,0 +1,137 @@
+"""Compiling the kernels once, into the user's cache folder.
+
+A child process does it, so that it runs beside the download and the import of torch, and so that
+the server does not keep the compiler's memory. Without a folder to write to, the server compiles.
+"""
+
+import hashlib
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import platformdirs
+
+from talewright.modeling.backends.child import start_child
+from talewright.modeling.model import Progress
+from talewright.modeling.paths import files_digest
+
+_SOURCES = sorted(Path(__file__).with_name("kernels").glob("*.py"))
+_CHECKSUM = "checksum"
+_MOST_FOLDERS = 12
+
+
+@contextmanager
+def compiling(progress: Progress) -> Iterator[Callable[[], None]]:
+    """Start compiling, unless that has been done. Gives a function that waits for the end."""
+    folder = _folder()
+    if not folder or _is_whole(folder):
+        yield lambda: None
+        return
+    # If the child fails, the server compiles for itself, and reports what goes wrong.
+    silence = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.DEVNULL)
+    with start_child(__name__, **silence) as child:
+
+        def wait() -> None:
+            while child.poll() is None:
+                progress("Compiling for this processor, once", None)
+                with suppress(subprocess.TimeoutExpired):
+                    child.wait(0.1)
+
+        try:
+            yield wait
+        finally:
+            child.kill()
+
+
+@cache
+def load_kernels() -> None:
+    """Make the entry points ready to call, from the folder if they are there."""
+    from numba import config
+
+    from talewright.modeling.backends.compiled.kernels.jit import signature_of
+    from talewright.modeling.backends.compiled.kernels.kv_cache import move
+    from talewright.modeling.backends.compiled.kernels.matrix import pack
+    from talewright.modeling.backends.compiled.kernels.step import step
+
+    entry_points: list[Any] = [step, move, pack]
+    folder = _folder()
+    was_whole = folder and _is_whole(folder)
+    if folder and not was_whole:
+        _clear(folder)
+    for function in entry_points:
+        if folder:
+            config.CACHE_DIR = str(folder)
+            function.enable_caching()
+        # A full disk only fails to keep what has been compiled.
+        with suppress(OSError):
+            function.compile(signature_of(function.py_func))
+        # An argument of another type is a mistake, and not a reason to compile again.
+        function.disable_compile()
+    if folder and not was_whole:
+        with suppress(OSError):
+            (folder / _CHECKSUM).write_bytes(_checksum(folder))
+
+
+@cache
+def step_digest() -> str:
+    """Stands for what the kernels compute."""
+    return hashlib.sha256(b"".join(map(Path.read_bytes, _SOURCES))).hexdigest()[:16]
+
+
+def _folder() -> Path | None:
+    """The one for these sources, this compiler and this processor, if it can be written to."""
+    from llvmlite import binding
+
+    settings = sorted(item for item in os.environ.items() if item[0].startswith("NUMBA_"))
+    processor = binding.get_host_cpu_name(), binding.get_host_cpu_features().flatten()
+    # Numba notices a change to an entry point's own file, but not to those that it calls.
+    key = (
+        files_digest(_SOURCES),
+        sys.version,
+        version("numba"),
+        version("llvmlite"),
+        processor,
+        settings,
+    )
+    name = hashlib.sha256(repr(key).encode()).hexdigest()[:16]
+    folder = platformdirs.user_cache_path("talewright", appauthor=False) / "kernels" / name
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError:
+        return None
+    return folder
+
+
+def _is_whole(folder: Path) -> bool:
+    """Numba would run damaged machine code as it finds it."""
+    try:
+        return (folder / _CHECKSUM).read_bytes() == _checksum(folder)
+    except OSError:
+        return False
+
+
+def _checksum(folder: Path) -> bytes:
+    return hashlib.sha256(b"".join(map(Path.read_bytes, sorted(folder.glob("*/*.nb?"))))).digest()
+
+
+def _clear(folder: Path) -> None:
+    """Empty it, and remove the oldest of those that earlier versions and processors have left."""
+    with suppress(OSError):
+        for file in folder.glob("*/*.nb?"):
+            file.unlink()
+        folders = sorted(folder.parent.iterdir(), key=lambda one: one.stat().st_mtime)
+        for old in folders[:-_MOST_FOLDERS]:
+            shutil.rmtree(old)
+
+
+if __name__ == "__main__":
+    load_kernels()
