@@ -140,7 +140,7 @@ def test_other_loras_have_caches_of_their_own(start, real):
         models.set_loras(loras)
         return share_read(writer, " Go.")
 
-    writer.submit(prose(9) * 2)
+    writer.submit(prose(12))
     writer.set(max_length=1)
     assert share_with(lora) == 1
     assert share_with(lora.changed({"scale": 0.5})) == 1

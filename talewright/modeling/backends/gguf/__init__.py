@@ -81,14 +81,14 @@ def _locate(name: str, progress: Progress) -> Path:
     if place := place_on_hub(name):
         from talewright.modeling.backends.hub import fetch_files
 
-        repo, files = place[0], _parts(place[1])
+        repo, files = place[0], parts_of(place[1])
         return fetch_files(repo, files, progress) / PurePosixPath(files[0])
     return _local_file(name)
 
 
 def _local_file(name: str) -> Path:
     paths = []
-    for part in _parts(name):
+    for part in parts_of(name):
         if not ((path := local_path(part)) and path.is_file()):
             raise ModelError(
                 f"There is no file {part}. Give the path of a GGUF file with all of its parts, "
@@ -98,7 +98,8 @@ def _local_file(name: str) -> Path:
     return paths[0]
 
 
-def _parts(name: str) -> list[str]:
+def parts_of(name: str) -> list[str]:
+    """The names of all the files into which a model is split, given that of one."""
     part = _PART.fullmatch(name)
     numbers = range(1, int(part["count"]) + 1) if part else ()
     return [f"{part['stem']}-{n:05}-of-{part['count']}.gguf" for n in numbers if part] or [name]

@@ -17,6 +17,8 @@ BATCH_TOKENS = 512
 BATCH_OUTPUTS = 64
 """Room for this many rows of logits is set aside, which on a GPU is memory taken."""
 
+SAVED_PIECE_TOKENS = 64
+
 FIRST_CELLS = 2048
 SEQUENCES = 31
 RECURRENT_SEQUENCES = 8
@@ -41,6 +43,7 @@ class Context:
     def __init__(self, file: ModelFile, *, kv_cache: str, threads: int, on_gpu: bool) -> None:
         self._file, model = file, file.pointer
         self.on_gpu = on_gpu
+        self.kv_cache = kv_cache
         self.is_quantised = kv_cache != "f16"
         self._vocabulary_size = llama.llama_vocab_n_tokens(llama.llama_model_get_vocab(model))
         recurrent = llama.llama_model_is_recurrent(model) or llama.llama_model_is_hybrid(model)
@@ -48,7 +51,10 @@ class Context:
         self._scratch = self.sequence_count
         # llama.cpp writes over a cell that has left a sliding window unless two sequences hold
         # it, and then the text could not be cut back. So each sequence gets a twin.
-        has_window = llama.llama_model_n_swa(model) > 0
+        window = llama.llama_model_n_swa(model)
+        has_window = window > 0
+        self.saved_piece_tokens = max(n for n in range(1, SAVED_PIECE_TOKENS + 1) if not window % n)
+        """It divides the sliding window, if any, so that no cell of a piece is past that."""
         self._twin_offsets = [self._scratch + 1] if has_window and not recurrent else []
         self._parameters = _parameters(kv_cache, threads)
         self._parameters.n_seq_max = (self._scratch + 1) * (1 + len(self._twin_offsets))
@@ -145,6 +151,21 @@ class Context:
         # The keys are rotated at the next decode. Were they saved before it, they never would be.
         self.decode([Run(self._scratch, 0, [0], 0)])
         self.clear(self._scratch)
+
+    def load(self, saved: Saved, sequence: int, start: int, end: int) -> None:
+        """Add the cells that `copy_out` gave for these positions. ValueError if it did not."""
+        memory, scratch = self._memory, self._scratch
+        try:
+            self._restore(llama.llama_state_seq_set_data, saved, scratch)
+            first = llama.llama_memory_seq_pos_min(memory, scratch)
+            last = llama.llama_memory_seq_pos_max(memory, scratch)
+            if (first, last) != (start, end - 1):
+                raise ValueError(f"a piece holds the positions {first} to {last}")
+            self.share(scratch, sequence, end)
+        except NativeError as error:
+            raise ValueError(str(error)) from error
+        finally:
+            self.clear(scratch)
 
     def resize(self, cells: int, used_cells: int) -> bool:
         """Move what was read to the front of a new pool. False if there is no memory for it."""

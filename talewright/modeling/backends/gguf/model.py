@@ -1,6 +1,6 @@
 """A GGUF file behind `InferenceModel`."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 import llama_cpp as llama
@@ -8,11 +8,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from talewright.errors import ModelError, OutOfMemoryError
+from talewright.modeling.backends.gguf import LLAMA_CPP_VERSION
 from talewright.modeling.backends.gguf.adapters import Loaded, free_adapters, load_adapters
 from talewright.modeling.backends.gguf.context import BATCH_OUTPUTS, BATCH_TOKENS, Context
 from talewright.modeling.backends.gguf.native import ModelFile, NativeError
 from talewright.modeling.backends.gguf.tracks import MEMORY_ADVICE, Track, Tracks
-from talewright.modeling.model import NARROW_MAX_SHIFTS, Adapter, InferenceModel, Logits, Slot
+from talewright.modeling.model import (
+    NARROW_MAX_SHIFTS,
+    Adapter,
+    Bytes,
+    InferenceModel,
+    Logits,
+    Slot,
+)
 from talewright.modeling.tokenizer import Tokenizer
 
 
@@ -28,6 +36,9 @@ class GGUFModel(InferenceModel[Track]):
         self.can_shift = context.can_move and _has_plain_rotation(file)
         if context.is_quantised:
             self.max_shifts = NARROW_MAX_SHIFTS
+        if self.can_resume:
+            form = f"llama.cpp {LLAMA_CPP_VERSION}, {context.kv_cache}, {self.device}"
+            self.cache_key = f"{file.digest}, {form}, {context.saved_piece_tokens}"
         self._file, self._context = file, context
         self._tracks = Tracks(context)
         self._adapters: Loaded = []
@@ -59,6 +70,16 @@ class GGUFModel(InferenceModel[Track]):
         self._require_open()
         with self._explaining():
             return self._tracks.shift(slot, start, end, onto)
+
+    def save_slot(self, slot: Slot[Track]) -> Iterator[Bytes]:
+        self._require_open()
+        with self._explaining():
+            yield from self._tracks.save(slot)
+
+    def load_slot(self, tokens: list[int], pieces: Iterable[Bytes]) -> Slot[Track]:
+        self._require_open()
+        with self._explaining():
+            return self._tracks.load(tokens, pieces)
 
     def embed(self, tokens: list[int]) -> NDArray[np.float32]:
         context, slot = self._context, Slot[Track]()

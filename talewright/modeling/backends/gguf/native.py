@@ -9,6 +9,9 @@ from typing import Any
 
 import llama_cpp as llama
 
+from talewright.modeling.backends.gguf import parts_of
+from talewright.modeling.paths import files_digest
+
 _ERROR_LEVEL = 4
 _LONGEST_COMPLAINT = 300
 # Mean, first token, last token and rank.
@@ -67,6 +70,8 @@ class ModelFile:
     """An open GGUF file. `parameters` are fields of `llama_model_params`."""
 
     def __init__(self, path: Path, **parameters: object) -> None:
+        # Taken first, so that a file which is replaced meanwhile cannot pass for the one in use.
+        self.digest = files_digest(filter(Path.exists, map(Path, parts_of(str(path)))))
         chosen = llama.llama_model_default_params()
         for field, value in parameters.items():
             setattr(chosen, field, value)

@@ -1,12 +1,12 @@
 """Which sequence of the context holds which slot, and what gives way when the cells run out."""
 
 import weakref
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import count, islice
 
-from talewright.errors import OutOfMemoryError
-from talewright.modeling.backends.gguf.context import BATCH_TOKENS, Context, Run
+from talewright.errors import ModelError, OutOfMemoryError
+from talewright.modeling.backends.gguf.context import BATCH_TOKENS, Context, Run, Saved
 from talewright.modeling.model import Slot
 
 TEXTS_KEPT = 6
@@ -81,6 +81,22 @@ class Tracks:
         shifted.tokens += moved
         return shifted
 
+    def save(self, slot: Slot[Track]) -> Iterator[Saved]:
+        if not (_is_level(slot) and slot.state):
+            raise ModelError("The model no longer holds this text.")
+        for start, end in self._pieces(len(slot.tokens)):
+            yield self._context.copy_out(slot.state.sequence, start, end)
+
+    def load(self, tokens: list[int], pieces: Iterable[Saved]) -> Slot[Track]:
+        slot: Slot[Track] = Slot(list(tokens))
+        self._sweep(self._all())
+        track = self._open(slot)
+        self._make_room(len(tokens), [track])
+        for (start, end), piece in zip(self._pieces(len(tokens)), pieces, strict=True):
+            self._context.load(piece, track.sequence, start, end)
+            track.cells += islice(self._serials, end - start)
+        return slot
+
     def read(self, tracks: Sequence[Track], tokens: Sequence[list[int]], outputs: int) -> None:
         """Append to each track, in one batch, with outputs for the last `outputs` of each."""
         self._read(tracks, tokens, outputs, spared=tracks)
@@ -106,6 +122,10 @@ class Tracks:
                 raise _no_room()
         for track, added in zip(tracks, tokens, strict=True):
             track.cells += islice(self._serials, len(added))
+
+    def _pieces(self, length: int) -> Iterator[tuple[int, int]]:
+        step = self._context.saved_piece_tokens
+        return ((start, min(start + step, length)) for start in range(0, length, step))
 
     def _forget(self, track: Track) -> None:
         self._context.clear(track.sequence)
