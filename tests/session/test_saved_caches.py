@@ -75,6 +75,7 @@ def pause(monkeypatch):
         with monkeypatch.context() as patch:
             patch.setattr(saved_caches, "QUIET_SECONDS", 0)
             writer.session._caches._save_if_quiet()
+        writer.session.settle()
 
     return pause_
 
@@ -129,6 +130,20 @@ def test_a_real_model_goes_on_after_a_restart_as_it_would_have_without(start, re
     share, texts = play(restarts=True)
     assert share < 0.1
     assert (share, texts) == play(restarts=False)
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows ends a process without telling it")
+@pytest.mark.parametrize(("flags", "file_count"), [([], 1), (["--disk-cache", 0], 0)])
+def test_the_command_saves_on_quitting(start_server, connect, files, tmp_path, flags, file_count):
+    tiny_gguf.require_llama_cpp()
+    server = start_server(*flags, model=tiny_gguf.write_model(tmp_path / "m.gguf"))
+    server.wait_for_model()
+    client = connect(server.url)
+    client.call("submit", {"text": prose(5)})
+    client.wait_for("done")
+    server.process.terminate()
+    server.process.wait(PATIENCE_SECONDS)
+    assert len(files()) == file_count
 
 
 def test_other_loras_have_caches_of_their_own(start, real):
@@ -423,7 +438,6 @@ def test_saves_in_pauses_keep_to_their_rate_and_quitting_does_not(start, pause, 
     for seed in range(3):
         writer.submit(prose(5, seed))
         pause(writer)
-        writer.session.settle()
     assert writer.model.saves == 1
     writer.session.close()
     assert writer.model.saves == 2
@@ -441,6 +455,5 @@ def test_a_save_gives_way_to_a_job_and_leaves_the_earlier_file(start, files, pau
 
     writer.model.before_piece = queue_a_job
     pause(writer)
-    writer.session.settle()
     assert (len(pieces), files(), file.read_bytes()) == (1, [file], before)
     writer.model.before_piece = lambda: None
