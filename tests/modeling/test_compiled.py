@@ -37,7 +37,7 @@ def sized(kind, hidden, mlp, heads, key_heads, head_size, **settings):
 
 NETWORKS = UNDERSTOOD | {
     "odd": sized("llama", 63, 75, 7, 1, 10, attention_bias=True, mlp_bias=True),
-    "smallest": sized("llama", 15, 1, 1, 1, 2, tie_word_embeddings=True),
+    "smallest": sized("llama", 15, 1, 1, 1, 2, tie_word_embeddings=True, num_hidden_layers=1),
     "several groups": sized("qwen3", 261, 523, 6, 2, 80),
     "large heads": sized("qwen2", 48, 40, 2, 2, 256),
     "large group": sized("llama", 74, 33, 37, 1, 6),

@@ -93,7 +93,7 @@ def test_the_int8_of_gpus_works_on_the_cpu_too(folder, monkeypatch):
 def test_other_families_take_the_general_path_and_no_int8(tmp_path):
     folder = save(network("gemma2"), tmp_path)
     assert load(folder).method == "transformers"
-    with pytest.raises(ModelError, match=r"int8 is for plain Llama.* as they are"):
+    with pytest.raises(ModelError, match=r"int8 is for plain Llama.* full precision"):
         load(folder, "int8")
 
 

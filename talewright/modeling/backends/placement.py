@@ -83,7 +83,7 @@ def place(name: str, weights: Weights, machine: Machine, quantize: Quantize | No
     elif rounding == "int8":
         raise ModelError(
             "On the CPU, int8 is for plain Llama, Mistral, Qwen2 and Qwen3 models, and "
-            f"{name} is not one. Load its weights as they are, or try int4 or a GGUF file."
+            f"{name} is not one. Choose full precision, or try int4 or a GGUF file."
         )
     else:
         # Most processors are far quicker in float32.

@@ -5,11 +5,7 @@ import numpy as np
 from talewright.modeling.backends.compiled.arrays import aligned_zeros
 from talewright.modeling.backends.compiled.kernels.attention import PARTS, TASK_QUERIES, Scratch
 from talewright.modeling.backends.compiled.kernels.kv_cache import BLOCK_TOKENS
-from talewright.modeling.backends.compiled.kernels.matrix import (
-    BIAS_BYTES,
-    Matrix,
-    group_bytes,
-)
+from talewright.modeling.backends.compiled.kernels.matrix import Matrix
 from talewright.modeling.backends.compiled.kernels.products import Inputs, Operands
 from talewright.modeling.backends.compiled.kernels.step import Buffers, Network
 from talewright.modeling.backends.compiled.kernels.target import CACHE_LINE, WIDTH
@@ -45,9 +41,8 @@ def _inputs(tokens: int, columns: int) -> Inputs:
 
 
 def _rows(matrix: Matrix) -> int:
-    return int(matrix.panels.shape[1]) * WIDTH
+    return int(matrix.biases.shape[1])
 
 
 def _columns(matrix: Matrix) -> int:
-    groups = (matrix.panels.shape[2] - BIAS_BYTES) // group_bytes(matrix.bits, matrix.group_size)
-    return int(groups) * matrix.group_size
+    return int(matrix.scales.shape[2]) // WIDTH * matrix.group_size

@@ -82,8 +82,9 @@ def load_kernels() -> None:
 
 @cache
 def step_digest() -> str:
-    """Stands for what the kernels compute."""
-    return hashlib.sha256(b"".join(map(Path.read_bytes, _SOURCES))).hexdigest()[:16]
+    """Stands for what the kernels compute, and for how their weights are rounded."""
+    sources = sorted(Path(__file__).parent.rglob("*.py"))
+    return hashlib.sha256(b"".join(map(Path.read_bytes, sources))).hexdigest()[:16]
 
 
 def _folder() -> Path | None:

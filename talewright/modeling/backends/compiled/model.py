@@ -12,6 +12,7 @@ from transformers import PreTrainedModel
 from talewright.modeling.backends.compiled.arrays import aligned_zeros
 from talewright.modeling.backends.compiled.blocks import BlockCache, Blocks, addresses
 from talewright.modeling.backends.compiled.buffers import new_buffers
+from talewright.modeling.backends.compiled.calibration import SAMPLE
 from talewright.modeling.backends.compiled.compilation import load_kernels, step_digest
 from talewright.modeling.backends.compiled.kernels.attention import Context
 from talewright.modeling.backends.compiled.kernels.jit import Floats2, Floats3, Longs1
@@ -47,8 +48,9 @@ class CompiledModel(HFModel[Blocks]):
         self.slot_format = f"blocks of {WIDTH} lanes, {step_digest()}"
         load_kernels()
         self._threads = Threads(torch.get_num_threads())
+        bits, sample = 8 if quantize == "int8" else 4, tokenizer.encode(SAMPLE)
         with ThreadPoolExecutor(self._threads.count) as pool:
-            self._network = convert(network, 8 if quantize == "int8" else 4, pool, progress)
+            self._network = convert(network, bits, sample, pool, progress)
         self._vocabulary_size: int = network.lm_head.out_features
         self._rates: Floats2 = network.model.rotary_emb.inv_freq.float().numpy()
         self._rotary_scale = np.float32(network.model.rotary_emb.attention_scaling)

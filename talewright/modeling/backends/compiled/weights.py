@@ -1,8 +1,9 @@
 """From the tensors of a transformers network to the step's, a piece at a time."""
 
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor
+from itertools import accumulate, chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,15 +12,16 @@ from torch import Tensor
 from transformers import PreTrainedModel
 
 from talewright.modeling.backends.compiled.arrays import aligned_zeros
+from talewright.modeling.backends.compiled.calibration import calibrate
 from talewright.modeling.backends.compiled.kernels.attention import Attention
-from talewright.modeling.backends.compiled.kernels.jit import Floats2
+from talewright.modeling.backends.compiled.kernels.jit import Floats1, Floats2
 from talewright.modeling.backends.compiled.kernels.kv_cache import CacheShape
 from talewright.modeling.backends.compiled.kernels.matrix import (
-    BIAS_BYTES,
-    COLUMN_STEP,
+    ROUND,
+    STREAMS,
     Matrix,
-    group_bytes,
     pack,
+    run_bytes,
 )
 from talewright.modeling.backends.compiled.kernels.products import MOST_GROUPED_COLUMNS, Projection
 from talewright.modeling.backends.compiled.kernels.step import Network
@@ -38,7 +40,6 @@ _JOINED = {
     "gate_up": ["mlp.gate_proj", "mlp.up_proj"],
     "down": ["mlp.down_proj"],
 }
-_NO_MATRIX = Matrix(np.zeros((0, 0, BIAS_BYTES), np.int8), 8, COLUMN_STEP)
 
 
 class _Linear(NamedTuple):
@@ -46,27 +47,45 @@ class _Linear(NamedTuple):
     bias: Tensor | None = None
 
 
-def convert(source: PreTrainedModel, bits: int, pool: Executor, progress: Progress) -> Network:
-    """The network must not be used again."""
+class _Place(NamedTuple):
+    """Where a linear module's rows lie."""
+
+    matrix: Matrix
+    layer: int
+    first_row: int
+
+
+def convert(
+    source: PreTrainedModel, bits: int, sample: list[int], pool: Executor, progress: Progress
+) -> Network:
+    """The network must not be used again. Four bits are fitted to the tokens of `sample`."""
     config, body = source.config, source.model
-    is_tied = source.lm_head.weight is body.embed_tokens.weight
+    fields = _module_names(len(body.layers))
+    if source.lm_head.weight is not body.embed_tokens.weight:
+        fields["embeddings"] = [["model.embed_tokens"]]
+    matrices, waiting = {}, dict[str, _Place]()
+    for field, layers in fields.items():
+        weights = [source.get_submodule(name).weight for name in layers[0]]
+        # The head and the embeddings suffer most from four bits, and are a small part of a model.
+        matrices[field], places = _lay_out(len(layers), weights, bits if field in _JOINED else 8)
+        waiting |= zip(chain(*layers), places, strict=True)
     weight_count, done = source.num_parameters(), 0
 
-    def report(weights: int) -> None:
+    def quantise(name: str, importance: Floats1 | None = None) -> None:
         nonlocal done
-        done += weights
+        module = source.get_submodule(name)
+        linear = _Linear(module.weight, getattr(module, "bias", None))
+        _quantise(linear, waiting.pop(name), pool, importance)
+        done += module.weight.numel()
         progress(f"Quantising to int{bits}", done / weight_count)
 
-    def quantised(layers: list[list[str]], bits: int) -> Matrix:
-        modules = [map(source.get_submodule, names) for names in layers]
-        linears = [[_Linear(m.weight, getattr(m, "bias", None)) for m in one] for one in modules]
-        return _quantise(linears, bits, pool, report)
+    if bits == 4:
+        calibrate(source, sample, quantise)
+    for name in list(waiting):
+        quantise(name)
 
-    # The head and the embeddings suffer most from four bits, and are a small part of a model.
-    matrices = {
-        field: quantised(layers, 8 if field == "head" else bits)
-        for field, layers in _module_names(len(body.layers)).items()
-    }
+    embeddings = matrices.pop("embeddings", matrices["head"])
+    absent = _zeros(0, 0, 0, 8)
     norms = [n for one in body.layers for n in (one.input_layernorm, one.post_attention_layernorm)]
     return Network(
         hidden_size=config.hidden_size,
@@ -74,8 +93,8 @@ def convert(source: PreTrainedModel, bits: int, pool: Executor, progress: Progre
         epsilon=float(config.rms_norm_eps),
         norms=_norm_weights([*norms, body.norm], padded(config.hidden_size)),
         attention=_attention(source),
-        embeddings=matrices["head"] if is_tied else quantised([["model.embed_tokens"]], 8),
-        **{field: Projection(one, _NO_MATRIX, _NO_MATRIX) for field, one in matrices.items()},
+        embeddings=embeddings,
+        **{field: Projection(one, absent, absent) for field, one in matrices.items()},
     )
 
 
@@ -85,13 +104,13 @@ def adapted(
     """The same weights, with these updates in place of any before."""
     changes: dict[str, Any] = {}
     for field, layers in _module_names(network.attention.cache.layers).items():
-        down = up = _NO_MATRIX
+        down = up = _zeros(0, 0, 0, 8)
         ranks = (sum(len(updates[n].down) for n in names if n in updates) for names in layers)
         if rank := padded(max(ranks)):
             downs, ups = zip(
                 *(_join(names, updates, shapes, rank) for names in layers), strict=True
             )
-            down, up = (_quantise(half, 8, pool, lambda _: None) for half in (downs, ups))
+            down, up = (_in_int8(half, pool) for half in (downs, ups))
         changes[field] = Projection(getattr(network, field).matrix, down, up)
     return network._replace(**changes)
 
@@ -140,35 +159,50 @@ def _join(
     return [_Linear(down)], [_Linear(up) for up in ups]
 
 
+def _in_int8(layers: Sequence[list[_Linear]], pool: Executor) -> Matrix:
+    matrix, places = _lay_out(len(layers), [linear.weight for linear in layers[0]], 8)
+    for linear, place in zip(chain(*layers), places, strict=True):
+        _quantise(linear, place, pool)
+    return matrix
+
+
+def _lay_out(layers: int, weights: list[Tensor], bits: int) -> tuple[Matrix, list[_Place]]:
+    """An empty matrix that joins such `weights` in each layer, and their places, layer by layer."""
+    *starts, rows = accumulate((padded(len(weight)) for weight in weights), initial=0)
+    matrix = _zeros(layers, rows, weights[0].shape[1], bits)
+    return matrix, [_Place(matrix, layer, start) for layer in range(layers) for start in starts]
+
+
 def _quantise(
-    layers: Sequence[list[_Linear]], bits: int, pool: Executor, report: Callable[[int], None]
-) -> Matrix:
-    columns = layers[0][0].weight.shape[1]
-    group_count = -(-columns // (MOST_GROUPED_COLUMNS if bits == 8 else _INT4_GROUP_SIZE))
-    group_size = padded(-(-columns // group_count), COLUMN_STEP)
-    panel_bytes = BIAS_BYTES + -(-columns // group_size) * group_bytes(bits, group_size)
-    panel_count = sum(padded(len(linear.weight)) for linear in layers[0]) // WIDTH
-    panels = aligned_zeros(len(layers), panel_count, panel_bytes, dtype=np.int8)
+    linear: _Linear, place: _Place, pool: Executor, importance: Floats1 | None = None
+) -> None:
+    (weight, bias), (matrix, layer, first_row) = linear, place
+    if bias is not None:
+        matrix.biases[layer, first_row : first_row + len(bias)] = _floats(bias)
+    columns = weight.shape[1]
     piece_rows = padded(-(-_PIECE_WEIGHTS // columns))
+    counted = np.zeros(padded(columns, ROUND), np.float32)
+    counted[:columns] = 1 if importance is None else importance
 
-    def pack_piece(layer: int, first_panel: int, linear: _Linear, start: int) -> int:
-        rows = linear.weight[start : start + piece_rows]
-        bias = np.zeros(padded(len(rows)), np.float32)
-        if linear.bias is not None:
-            bias[: len(rows)] = _floats(linear.bias[start : start + piece_rows])
-        target = panels[layer, first_panel + start // WIDTH :][: len(bias) // WIDTH]
-        pack(_floats(rows), bias, target, bits, group_size, aligned_zeros(group_size, WIDTH))
+    def pack_piece(start: int) -> None:
+        rows, scratch = weight[start : start + piece_rows], aligned_zeros(matrix.group_size, WIDTH)
+        pack(_floats(rows), counted, matrix, layer, first_row + start, scratch)
         unmap(rows)
-        return rows.numel()
 
-    for layer, linears in enumerate(layers):
-        pieces, first_panel = [], 0
-        for linear in linears:
-            starts = range(0, len(linear.weight), piece_rows)
-            pieces += [pool.submit(pack_piece, layer, first_panel, linear, at) for at in starts]
-            first_panel += padded(len(linear.weight)) // WIDTH
-        report(sum(piece.result() for piece in pieces))
-    return Matrix(panels, bits, group_size)
+    list(pool.map(pack_piece, range(0, len(weight), piece_rows)))
+
+
+def _zeros(layers: int, rows: int, columns: int, bits: int) -> Matrix:
+    rounds, panels = -(-columns // ROUND), rows // WIDTH
+    most = (MOST_GROUPED_COLUMNS if bits == 8 else _INT4_GROUP_SIZE) // ROUND
+    group_rounds = max(count for count in range(1, most + 1) if rounds % count == 0)
+    return Matrix(
+        aligned_zeros(layers, STREAMS, panels, rounds * run_bytes(bits), dtype=np.int8),
+        aligned_zeros(layers, panels, rounds // group_rounds * WIDTH, dtype=np.uint16),
+        aligned_zeros(layers, rows),
+        bits,
+        group_rounds * ROUND,
+    )
 
 
 def _floats(tensor: Tensor) -> Floats2:

@@ -198,10 +198,12 @@ def _attend_part(
         block_start, end = index * BLOCK_TOKENS, 0
         while end < len(queries):
             start, sequence = end, (first + end) // per_sequence
-            end = min((sequence + 1) * per_sequence - first, len(queries))
-            earliest = context.positions[(first + start) // group] - model.window + 1
-            latest = context.positions[(first + end - 1) // group]
-            if latest < block_start or earliest >= block_start + BLOCK_TOKENS:
+            end = min(
+                _end_of_sharing(context.blocks, sequence, index) * per_sequence - first,
+                len(queries),
+            )
+            positions = context.positions[(first + start) // group : (first + end - 1) // group + 1]
+            if not _sees_block(positions, model.window, block_start):
                 continue
             addresses = context.blocks[sequence]
             block = block_at(addresses[index], block_shape(model.cache))[layer, head]
@@ -213,6 +215,23 @@ def _attend_part(
                 last = context.positions[(first + query) // group] - block_start
                 _weigh(scores[query], last - model.window + 1, last, mixed[query])
             _multiply(start, end, values, BLOCK_TOKENS, scores, mixed, True, to_next - len(keys))
+
+
+@inlined
+def _end_of_sharing(blocks: Longs2, sequence: int, index: int) -> int:
+    """The next sequence that has another block at this index."""
+    end = sequence + 1
+    while end < len(blocks) and blocks[end, index] == blocks[sequence, index]:
+        end += 1
+    return end
+
+
+@inlined
+def _sees_block(positions: Longs1, window: int, block_start: int) -> bool:
+    is_seen = False
+    for token in range(len(positions)):
+        is_seen |= block_start <= positions[token] < block_start + BLOCK_TOKENS + window - 1
+    return is_seen
 
 
 @inlined

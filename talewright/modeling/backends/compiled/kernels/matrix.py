@@ -1,12 +1,12 @@
 """Quantised matrices: how they lie in memory, and how weights get in and out.
 
-A panel is `WIDTH` rows, one to each lane of a vector, laid out in the order in which a product
-reads them. It starts with the rows' biases in float32. Each group of columns follows, as the
-rows' scales in bfloat16 and then the weights:
+A panel is `WIDTH` rows, one to each lane of a vector. Its columns are dealt out to `STREAMS`
+streams, `RUN` at a time, since a core fetches several streams of addresses quicker than one.
+A run lies in the order in which a product reads it:
 
 - int8: for every two columns, each row's two bytes.
-- int4: for every eight columns, each row's two int16. The first has the even columns' nibbles,
-  from the lowest up, and the second has the odd columns'.
+- int4: each row's two int16. The first has the even columns' nibbles, from the lowest up, and
+  the second has the odd columns'.
 """
 
 from typing import NamedTuple
@@ -15,10 +15,10 @@ import numpy as np
 
 from talewright.modeling.backends.compiled.kernels.jit import (
     Bytes1,
-    Bytes2,
-    Bytes3,
+    Bytes4,
     Floats1,
     Floats2,
+    Halves3,
     entry_point,
     inlined,
     kernel,
@@ -32,68 +32,90 @@ from talewright.modeling.backends.compiled.kernels.vectors import (
     load_bfloat16,
     multiply_add,
     nearest,
+    nearest_bfloat16,
     splat,
     store,
     store_bfloat16,
     where_less,
 )
 
-BIAS_BYTES, SCALE_BYTES = 4 * WIDTH, 2 * WIDTH
-COLUMN_STEP = 8
-"""Groups are multiples of this, for which a product's loop is unrolled."""
+STREAMS, RUN = 4, 8
+ROUND = STREAMS * RUN
+"""The columns of one run from each stream. Groups are multiples of this."""
 
 _INT4_TRIALS = 12
 
 
 class Matrix(NamedTuple):
-    """A matrix of one shape for each layer."""
+    """A matrix of one shape for each layer. Within a row, each group of columns has a scale."""
 
-    panels: Bytes3
-    """[layers, panels, bytes]"""
+    weights: Bytes4
+    """[layers, streams, panels, bytes]"""
+    scales: Halves3
+    """[layers, panels, a vector for each group], in bfloat16."""
+    biases: Floats2
+    """[layers, rows]"""
     bits: int
     group_size: int
 
 
-@kernel
-def group_bytes(bits: int, group_size: int) -> int:
-    return SCALE_BYTES + group_size * WIDTH * bits // 8
+@inlined
+def run_bytes(bits: int) -> int:
+    return RUN * WIDTH * bits // 8
 
 
 @entry_point
 def pack(
-    rows: Floats2, bias: Floats1, panels: Bytes2, bits: int, group_size: int, scratch: Floats2
+    rows: Floats2, importance: Floats1, matrix: Matrix, layer: int, first_row: int, group: Floats2
 ) -> None:
-    """Quantise `rows` into `panels`, which are zero. `scratch` is [group size, WIDTH]."""
-    for index in range(len(panels)):
-        panel, first = panels[index], index * WIDTH
-        store(panel, 0, load(bias, first))
-        at = BIAS_BYTES
-        for start in range(0, rows.shape[1], group_size):
-            _transpose(rows[first : first + WIDTH], start, scratch)
-            store_bfloat16(panel, at, _choose_scales(scratch, bits))
-            inverse = _inverse(load_bfloat16(panel, at))
-            for column in range(group_size):
-                store(scratch[column], 0, _levels(load(scratch[column], 0) * inverse, bits))
-            _write_levels(scratch, bits, panel[at + SCALE_BYTES :])
-            at += group_bytes(bits, group_size)
+    """Quantise `rows` into whole panels that are still zero. `group` is [group size, WIDTH].
+
+    `importance` says how much the errors of each column count.
+    """
+    bits, size = matrix.bits, matrix.group_size
+    for first in range(0, len(rows), WIDTH):
+        panel = (first_row + first) // WIDTH
+        scales = matrix.scales[layer, panel]
+        for start in range(0, rows.shape[1], size):
+            _transpose(rows[first : first + WIDTH], start, group)
+            at = start // size * WIDTH
+            store_bfloat16(scales, at, _choose_scales(group, importance[start:], bits))
+            inverse = _inverse(load_bfloat16(scales, at))
+            for column in range(size):
+                store(group[column], 0, _levels(load(group[column], 0) * inverse, bits))
+            for column in range(start, start + size, RUN):
+                stream = matrix.weights[layer, column % ROUND // RUN, panel]
+                run = stream[column // ROUND * run_bytes(bits) :]
+                _write_run(group[column - start :], bits, run)
 
 
 @kernel
 def unpack_row(matrix: Matrix, row: int, outputs: Floats1) -> None:
     """A row of the first layer, as a table of embeddings needs. Only for int8."""
-    panel, lane = matrix.panels[0, row // WIDTH], row % WIDTH
-    at = BIAS_BYTES
-    for start in range(0, len(outputs), matrix.group_size):
-        low, high = np.uint8(panel[at + 2 * lane]), np.uint8(panel[at + 2 * lane + 1])
-        scale = np.uint32(high << 24 | low << 16).view(np.float32)
-        for column in range(min(matrix.group_size, len(outputs) - start)):
-            outputs[start + column] = scale * panel[at + SCALE_BYTES + _int8_place(column, lane)]
-        at += group_bytes(8, matrix.group_size)
+    panel, lane = divmod(row, WIDTH)
+    for start in range(0, len(outputs), RUN):
+        bits = matrix.scales[0, panel, start // matrix.group_size * WIDTH + lane]
+        scale = np.uint32(bits << 16).view(np.float32)
+        run = matrix.weights[0, start % ROUND // RUN, panel, start // ROUND * run_bytes(8) :]
+        for column in range(min(RUN, len(outputs) - start)):
+            outputs[start + column] = scale * run[_int8_place(column, lane)]
 
 
 @inlined
 def _int8_place(column: int, lane: int) -> int:
-    return (column >> 1) * 2 * WIDTH + 2 * lane + (column & 1)
+    return column // 2 * 2 * WIDTH + 2 * lane + column % 2
+
+
+@kernel
+def _write_run(levels: Floats2, bits: int, run: Bytes1) -> None:
+    for column in range(RUN):
+        nibble = column // 2
+        for lane in range(WIDTH):
+            level = np.int32(levels[column, lane])
+            if bits == 8:
+                run[_int8_place(column, lane)] = level
+            else:
+                run[4 * lane + column % 2 * 2 + nibble // 2] |= (level & 15) << nibble % 2 * 4
 
 
 @kernel
@@ -108,30 +130,32 @@ def _transpose(rows: Floats2, start: int, group: Floats2) -> None:
 
 
 @inlined
-def _choose_scales(group: Floats2, bits: int) -> Vector:
+def _choose_scales(group: Floats2, importance: Floats1, bits: int) -> Vector:
     extreme = faults = splat(0.0)
     for column in range(len(group)):
         weights = load(group[column], 0)
         extreme = where_less(absolute(extreme), absolute(weights), weights, extreme)
         # A weight that is not finite must spoil the result, and not pass for a number.
         faults = multiply_add(weights, 0.0, faults)
-    return (extreme / 127.0 if bits == 8 else _fit_int4(group, extreme)) + faults
+    return (extreme / 127.0 if bits == 8 else _fit_int4(group, importance, extreme)) + faults
 
 
 @inlined
-def _fit_int4(group: Floats2, extreme: Vector) -> Vector:
+def _fit_int4(group: Floats2, importance: Floats1, extreme: Vector) -> Vector:
     """Try several places for the extreme weight, around the lowest level, by least squares."""
-    best = best_gain = splat(0.0)
+    best, best_gain = extreme / -8.0, splat(0.0)
     for trial in range(_INT4_TRIALS):
-        inverse = _inverse(extreme) * (-7.0 - 2.2 * trial / (_INT4_TRIALS - 1))
-        products, squares = splat(0.0), splat(1e-9)
+        first_guess = extreme / (-7.0 - trial / 5)
+        inverse, products, squares = _inverse(first_guess), splat(0.0), splat(1e-30)
         for column in range(len(group)):
             weights = load(group[column], 0)
             levels = _levels(weights * inverse, 4)
-            products = multiply_add(weights, levels, products)
-            squares = multiply_add(levels, levels, squares)
-        scales = products / squares
-        gain = scales * products
+            counted = levels * importance[column]
+            products = multiply_add(counted, weights, products)
+            squares = multiply_add(counted, levels, squares)
+        # A free fit would serve one column of overwhelming importance, and ruin the rest.
+        scales = nearest_bfloat16(first_guess * clamp(products / squares * inverse, 0.9, 1.1))
+        gain = scales * (products * 2.0 - scales * squares)
         best = where_less(best_gain, gain, scales, best)
         best_gain = where_less(best_gain, gain, gain, best_gain)
     return best
@@ -146,17 +170,3 @@ def _inverse(scales: Vector) -> Vector:
 def _levels(scaled: Vector, bits: int) -> Vector:
     limit = 128.0 if bits == 8 else 8.0
     return nearest(clamp(scaled, -limit, limit - 1))
-
-
-@kernel
-def _write_levels(levels: Floats2, bits: int, target: Bytes1) -> None:
-    for column in range(len(levels)):
-        if bits == 8:
-            for lane in range(WIDTH):
-                target[np.uintp(_int8_place(column, lane))] = np.int32(levels[column, lane])
-        else:
-            nibble = column % 8 // 2
-            at = column // 8 * 4 * WIDTH + column % 2 * 2 + nibble // 2
-            for lane in range(WIDTH):
-                level = np.int32(levels[column, lane]) & 15
-                target[np.uintp(at + 4 * lane)] |= level << nibble % 2 * 4

@@ -7,17 +7,16 @@ from functools import partial
 from typing import NamedTuple
 
 from talewright.modeling.backends.compiled.kernels.jit import (
-    Bytes1,
     Floats1,
     Floats2,
     Shorts2,
     kernel,
 )
 from talewright.modeling.backends.compiled.kernels.matrix import (
-    BIAS_BYTES,
-    COLUMN_STEP,
-    SCALE_BYTES,
+    RUN,
+    STREAMS,
     Matrix,
+    run_bytes,
 )
 from talewright.modeling.backends.compiled.kernels.target import CACHE_LINE, WIDTH
 from talewright.modeling.backends.compiled.kernels.tasks import Worker, phase
@@ -50,7 +49,7 @@ MOST_GROUPED_COLUMNS = 256
 """The products of so many int8 weights and int16 inputs add up safely in 32 bits."""
 
 _INPUT_PEAK = 32_767
-_PREFETCH_BYTES = 4096
+_PREFETCH_BYTES = 768
 
 
 class Inputs(NamedTuple):
@@ -61,7 +60,7 @@ class Inputs(NamedTuple):
 
 
 class Projection(NamedTuple):
-    """A matrix, and the two halves of its LoRAs, which have no panels if there are none."""
+    """A matrix, and the two halves of its LoRAs, which have no rows if there are none."""
 
     matrix: Matrix
     lora_down: Matrix
@@ -97,7 +96,7 @@ def project(
 ) -> None:
     """Write, or `add`, the result for each token that `outputs` has a row for."""
     _multiply(worker, weights.matrix, layer, work.inputs, outputs, add)
-    rank = weights.lora_down.panels.shape[1] * WIDTH
+    rank = weights.lora_down.biases.shape[1]
     if rank:
         between = work.lora_floats[: len(outputs)]
         _multiply(worker, weights.lora_down, layer, work.inputs, between, False)
@@ -111,48 +110,49 @@ def _multiply(
     worker: Worker, matrix: Matrix, layer: int, inputs: Inputs, outputs: Floats2, add: bool
 ) -> None:
     """All tokens pass over a panel while it is in the cache, so the weights are fetched once."""
-    for index in phase(worker, matrix.panels.shape[1]):
-        panel, row = matrix.panels[layer, index], index * WIDTH
+    for panel in phase(worker, matrix.scales.shape[1]):
         if matrix.bits == 8:
-            _multiply_int8(0, len(outputs), panel, matrix.group_size, inputs, outputs, row, add)
+            _multiply_int8(0, len(outputs), matrix, layer, panel, inputs, outputs, add)
         else:
-            _multiply_int4(0, len(outputs), panel, matrix.group_size, inputs, outputs, row, add)
+            _multiply_int4(0, len(outputs), matrix, layer, panel, inputs, outputs, add)
 
 
 def _panel_product(bits: int, tokens: int) -> Kernel:
-    step_bytes = COLUMN_STEP * WIDTH * bits // 8
+    length = run_bytes(bits)
 
     @kernel
     def multiply_panel(
         first: int,
-        panel: Bytes1,
-        group_size: int,
+        matrix: Matrix,
+        layer: int,
+        panel: int,
         inputs: Inputs,
         outputs: Floats2,
-        row: int,
         add: bool,
     ) -> None:
-        totals = float_tile(tokens)
-        at, column = BIAS_BYTES, 0
-        while at < len(panel):
-            scales_at, group_end = at, column + group_size
-            prefetch(panel, at + _PREFETCH_BYTES)
-            at += SCALE_BYTES
-            sums = int_tile(tokens)
+        scales, biases, row = matrix.scales[layer, panel], matrix.biases[layer], panel * WIDTH
+        prefetch(biases, row)
+        totals, column, at = float_tile(tokens), 0, 0
+        for group in range(0, len(scales), WIDTH):
+            prefetch(scales, group + _PREFETCH_BYTES // 4)
+            sums, group_end = int_tile(tokens), column + matrix.group_size
             while column < group_end:
-                for line in range(0, step_bytes, CACHE_LINE):
-                    prefetch(panel, at + line + _PREFETCH_BYTES)
-                for pair in range(COLUMN_STEP // 2):
-                    if bits == 8:
-                        weights = load_int8_pairs(panel, at + pair * 2 * WIDTH)
-                    else:
-                        weights = load_int4_pairs(panel, at, pair)
-                    sums = add_products(sums, weights, inputs.levels, first, column + 2 * pair)
-                at, column = at + step_bytes, column + COLUMN_STEP
-            totals = add_scaled(totals, sums, load_bfloat16(panel, scales_at))
+                for index in range(STREAMS):
+                    stream = matrix.weights[layer, index, panel]
+                    for line in range(0, length, CACHE_LINE):
+                        prefetch(stream, at + line + _PREFETCH_BYTES)
+                    for pair in range(RUN // 2):
+                        if bits == 8:
+                            weights = load_int8_pairs(stream, at + pair * 2 * WIDTH)
+                        else:
+                            weights = load_int4_pairs(stream, at, pair)
+                        sums = add_products(sums, weights, inputs.levels, first, column + 2 * pair)
+                    column += RUN
+                at += length
+            totals = add_scaled(totals, sums, load_bfloat16(scales, group))
         for token in range(tokens):
             target = outputs[first + token]
-            result = multiply_add(totals[token], inputs.scales[first + token], load(panel, 0))
+            result = multiply_add(totals[token], inputs.scales[first + token], load(biases, row))
             store(target, row, result + load(target, row) if add else result)
 
     return multiply_panel

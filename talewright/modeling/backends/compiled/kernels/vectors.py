@@ -200,6 +200,13 @@ def nearest(vector: Vector) -> Vector:
 
 
 @inlined
+def nearest_bfloat16(vector: Vector) -> Vector:
+    """Veltkamp's splitting: the subtractions lose the lower 16 bits."""
+    larger = vector * (2.0**16 + 1)
+    return larger - (larger - vector)
+
+
+@inlined
 def clamp(vector: Vector, least: float, most: float) -> Vector:
     return maximum(where_less(most, vector, most, vector), least)
 
