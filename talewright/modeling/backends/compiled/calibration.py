@@ -34,7 +34,7 @@ def calibrate(
     """
 
     def forward(name: str, module: nn.Linear, inputs: Tensor) -> Tensor:
-        pieces = module.weight.split(max(1, _WIDENED_WEIGHTS // module.in_features))
+        pieces = torch.split(module.weight, max(1, _WIDENED_WEIGHTS // module.in_features))
         outputs = torch.cat([inputs @ rows.float().T for rows in pieces], -1)
         if module.bias is not None:
             outputs += module.bias
