@@ -57,6 +57,10 @@ def replay(record: Record, loader: ModelLoader, abort: Event) -> Replay:
 
     try:
         with loader.second_copy(quantize, progress) as copy:
+            # Where float32 does not fit, a load on the CPU settles for bfloat16.
+            is_narrower = "bfloat16" in copy.model.method and copy.model.device == "cpu"
+            if is_narrower and "bfloat16" not in record.origin.get("method", ""):
+                raise ModelError("There is not enough free memory for float32.")
             return _write_again(record, copy, abort)
     except LoadCancelledError:
         return Replay("", is_same=False)

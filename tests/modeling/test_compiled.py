@@ -133,6 +133,15 @@ def test_the_type_of_the_files_makes_no_difference(dtype):
     assert narrow.max_shifts == wide.max_shifts
 
 
+def test_weights_that_share_memory_outlast_their_first_conversion():
+    network = tiny_network()
+    network.lm_head.weight.data = network.model.embed_tokens.weight.data.clone()
+    expected = compiled(network).evaluate([Slot()], [words(5)])
+    network.lm_head.weight.data = network.model.embed_tokens.weight.data
+    model = CompiledModel("", network, ByteTokenizer(), "int8", lambda *_: None)
+    np.testing.assert_array_equal(model.evaluate([Slot()], [words(5)]), expected)
+
+
 def test_an_outlier_among_the_inputs_does_not_blur_the_others():
     _, network = tiny(num_hidden_layers=1)
     layer = network.model.layers[0]

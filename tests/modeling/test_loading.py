@@ -1,6 +1,7 @@
 import json
 
 import pytest
+from peft import LoraConfig, get_peft_model
 
 from talewright.errors import ModelError, OutOfMemoryError
 from talewright.modeling.backends import find_model
@@ -74,6 +75,19 @@ def test_a_damaged_folder_gives_one_line_that_names_the_cause(folder, damage, me
     with pytest.raises(ModelError, match=message) as raised:
         load(folder)
     assert "\n" not in str(raised.value)
+
+
+def test_a_link_to_weights_that_are_gone_and_not_needed_does_no_harm(folder):
+    (folder / "consolidated.safetensors").symlink_to(folder / "gone")
+    assert load(folder).cache_key
+
+
+def test_an_adapter_in_the_folder_is_not_dropped_in_silence(folder):
+    get_peft_model(tiny_network("llama"), LoraConfig(target_modules=["q_proj"])).save_pretrained(
+        folder
+    )
+    with pytest.raises(ModelError, match="an adapter in its folder"):
+        load(folder)
 
 
 def test_a_model_too_large_for_the_machine_is_refused_before_it_is_read(folder):

@@ -3,9 +3,11 @@
 from types import SimpleNamespace
 
 import pytest
+import torch
 
 from talewright.errors import ConflictError, OutOfMemoryError
 from talewright.modeling.backends import find_model
+from talewright.modeling.backends.placement import Placement
 from talewright.modeling.choice import Lora, ModelChoice
 from talewright.modeling.gen_state import GenState
 from talewright.modeling.model import ModelSource
@@ -141,6 +143,16 @@ def test_weights_that_do_not_fit_beside_the_others_are_explained(watched):
     watched.before_load = watched.session.abort
     assert replay(watched.driver) == Replay("", is_same=False)
     assert (watched.closed, watched.driver.submit("On").error) == ([], None)
+
+
+def test_bfloat16_does_not_stand_in_for_float32(watched, monkeypatch):
+    watched.reload("none")
+    watched.driver.submit("Go")
+    watched.reload("int8")
+    narrow = Placement("cpu", torch.bfloat16)
+    monkeypatch.setattr("talewright.modeling.backends.hf_loading.place", lambda *_: narrow)
+    with pytest.raises(ConflictError, match="not enough free memory for float32"):
+        replay(watched.driver)
 
 
 def test_a_program_keeps_its_own_model_when_a_passage_wants_other_weights(writer):

@@ -59,6 +59,9 @@ def load_model(
         raise ModelError(f"{name} has no config.json. Give the folder that holds it.")
     if threads:
         torch.set_num_threads(threads)
+    # Taken first, so that files which are replaced during the load do not lend it their key.
+    files = (file for pattern in _MODEL_FILES for file in folder.glob(pattern))
+    digest = files_digest(filter(Path.exists, files))
     try:
         with advice_if_out_of_memory(MEMORY_ADVICE), reporting_to(progress):
             model = _load(name, folder, trust_code, quantize, progress, wait_for_kernels)
@@ -69,8 +72,7 @@ def load_model(
         # A folder can be wrong in more ways than transformers has exception classes for.
         raise ModelError(_explain(name, error)) from error
     if model.slot_format:
-        files = (file for pattern in _MODEL_FILES for file in folder.glob(pattern))
-        model.cache_key = f"{files_digest(files)}; {model.method}; {model.slot_format}"
+        model.cache_key = f"{digest}; {model.method}; {model.slot_format}"
     release_memory()
     return model
 
@@ -115,6 +117,11 @@ def _load(
     _ = vocabulary.bracket_ids
 
     if placement.compiled:
+        if not understands(network):
+            raise ModelError(
+                f"{name} loads with more than plain weights, such as an adapter in its folder. "
+                "Choose full precision, or move the adapter out and apply it as a LoRA."
+            )
         # Numba takes a second and a hundred megabytes to import, so other models go without.
         from talewright.modeling.backends.compiled.model import CompiledModel
 

@@ -206,10 +206,13 @@ def _zeros(layers: int, rows: int, columns: int, bits: int) -> Matrix:
 
 
 def _floats(tensor: Tensor) -> Floats2:
-    """By numpy, since torch would start threads of its own from each of ours."""
+    """By numpy, since torch would start threads of its own from each of ours.
+
+    `Tensor.numpy` would fix the storage's size, and `unmap` would then take it for a mapped file.
+    """
     tensor = tensor.detach()
     if tensor.dtype == torch.bfloat16:
-        bits = tensor.view(torch.uint16).numpy().astype(np.uint32, order="C")
+        bits = np.from_dlpack(tensor.view(torch.uint16)).astype(np.uint32, order="C")
         bits <<= 16
         return bits.view(np.float32)
-    return np.ascontiguousarray(tensor.numpy(), np.float32)
+    return np.ascontiguousarray(np.from_dlpack(tensor), np.float32)
