@@ -89,7 +89,8 @@ def test_a_draft_model_guesses_until_it_is_removed(start, tiny):
     assert (writer.retry().drafted_tokens, draft()) == (0, None)
 
 
-def test_the_memory_of_a_real_model_comes_back(start, tiny):
+@pytest.mark.parametrize(("quantize", "least_mb"), [("none", 250), ("int8", 100)])
+def test_the_memory_of_a_real_model_comes_back(start, tiny, quantize, least_mb):
     def resident_mb():
         writer.session.settle()
         return psutil.Process().memory_info().rss / 1e6
@@ -97,11 +98,11 @@ def test_the_memory_of_a_real_model_comes_back(start, tiny):
     writer = start()
     writer.submit("The ferry left at")
     before = resident_mb()
-    writer.session.models.load(ModelChoice(name=SMOL))
+    writer.session.models.load(ModelChoice(name=SMOL, options={"quantize": quantize}))
     writer.retry()
     taken = resident_mb() - before
     writer.session.models.load(ModelChoice(name=tiny))
     kept = resident_mb() - before
     print(f"{taken:.0f} MB taken, {kept:.0f} MB kept")
-    assert taken > 250
+    assert taken > least_mb
     assert kept < taken / 3

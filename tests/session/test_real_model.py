@@ -31,7 +31,7 @@ def assert_same(model, done, ids):
 
 @pytest.mark.parametrize("name", [SMOL, GPT2])
 def test_greedy_text_equals_that_of_transformers_on_a_reused_cache(real_model, open_session, name):
-    model = real_model(name)
+    model = real_model(name, "none")
     writer = open_session(model)
     writer.set(**GREEDY)
     first = reference(model, OPENING)
@@ -58,7 +58,7 @@ def test_greedy_text_equals_that_of_transformers_on_a_reused_cache(real_model, o
 
 @pytest.mark.parametrize("name", [SMOL, GPT2])
 def test_a_script_rewrites_memory_at_token_5(real_model, open_session, name):
-    model = real_model(name)
+    model = real_model(name, "none")
     script = """
         return { genmod = function()
           if kobold.generated_cols == 4 then kobold.memory = "It is a sea tale. Wolves rule." end
@@ -73,7 +73,7 @@ def test_a_script_rewrites_memory_at_token_5(real_model, open_session, name):
 
 
 def test_a_script_halts_at_token_5(real_model, open_session):
-    model = real_model(SMOL)
+    model = real_model(SMOL, "none")
     script = """
         return { genmod = function()
           if kobold.generated_cols == 4 then kobold.halt_generation() end
@@ -87,7 +87,7 @@ def test_a_script_halts_at_token_5(real_model, open_session):
 
 
 def test_lore_that_the_model_fires_steers_the_rest_of_its_reply(real_model, open_session):
-    model = real_model(SMOL)
+    model = real_model(SMOL, "none")
     writer = open_session(model)
     writer.set(**GREEDY)
     three = reference(model, OPENING, 3)
@@ -148,7 +148,7 @@ def test_the_model_finishes_a_word_that_the_caret_has_split(real_model, open_ses
 
 
 def test_reading_ahead_gives_the_text_of_a_cold_read(real_model, open_session):
-    model = real_model(SMOL)
+    model = real_model(SMOL, "none")
     writer = open_session(model, settings={"read_ahead": True, **GREEDY})
     writer.session.set_draft(OPENING)
     writer.session.settle()
