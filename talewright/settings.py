@@ -43,7 +43,7 @@ class Bans(Validated):
     banned_phrases: list[FilledPhrase] = setting(
         [],
         "Banned phrases",
-        "The model never writes these, in capitals or not, even inside a longer word.",
+        "The model never writes these as whole words, in capitals or not.",
         max_length=MAX_BANNED_PHRASES,
     )
     ban_eos_token: bool = setting(
@@ -52,7 +52,7 @@ class Bans(Validated):
     use_default_badwordsids: bool = setting(
         True,
         "Keep to prose",
-        "Bans square brackets, control tokens and, except in instruct mode, the end token.",
+        "Bans control tokens and, but for instruct mode, the end token and brackets outside code.",
     )
 
 

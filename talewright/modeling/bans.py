@@ -5,10 +5,12 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import product
 from typing import NamedTuple
 
 from talewright.modeling.gen_state import Boundary, FinishReason, GenState, SequenceState
-from talewright.modeling.stoppers import Halt, Rewind, Stopper, Verdict
+from talewright.modeling.stoppers import CoreStopper, Halt, Rewind, Stopper, Verdict
+from talewright.words import WORD_CHARACTER, is_inside_word
 
 # A reply may take back this many tokens, and so many more for each that it has kept.
 SPARE_TOKENS = 512
@@ -40,7 +42,8 @@ class _Folded(NamedTuple):
 
 
 class PhraseBan(Stopper):
-    def __init__(self, phrases: Iterable[str]) -> None:
+    def __init__(self, phrases: Iterable[str], *, whole_words: bool = False) -> None:
+        self._whole_words = whole_words
         forms = (unicodedata.normalize(form, one) for one in phrases for form in ("NFC", "NFD"))
         self._phrases = {one.casefold() for one in forms}
         self._sorted = sorted(self._phrases)
@@ -52,7 +55,9 @@ class PhraseBan(Stopper):
         # A script may have gone further back.
         progress.settled_chars = settled = min(progress.settled_chars, sequence.checked_chars)
         ends = list(self._folded_ends(state, sequence))
-        if starts := [at for end in ends for at in self._whole(end, sequence.checked_chars)]:
+        is_last = isinstance(CoreStopper().check(state, sequence), Halt)
+        starts = [at for end in ends for at in self._whole(end, sequence.checked_chars, is_last)]
+        if starts:
             return self._rewind(sequence, sequence.boundary_before(max(settled, min(starts))))
         # A grammar can lead into a dead end from afar, so all of its text stays open.
         if state.grammar is None:
@@ -82,7 +87,8 @@ class PhraseBan(Stopper):
 
     def _folded_ends(self, state: GenState, sequence: SequenceState) -> Iterator[_Folded]:
         """As it is written, and with one space for each run of them, as it may be stored."""
-        progress, longest = self._progress[sequence.index], self._lengths[-1]
+        # One character more shows whether a phrase begins inside a word.
+        progress, longest = self._progress[sequence.index], self._lengths[-1] + 1
         if progress.before is None:
             lead = [state.lead.token] if state.lead else []
             last_tokens = sequence.context[-_MAX_CHAR_BYTES * longest :] + lead
@@ -100,12 +106,18 @@ class PhraseBan(Stopper):
             pairs = [(char, at - reply_at) for at in places[::-1] for char in text[at].casefold()]
             yield _Folded("".join(char for char, _ in pairs), [origin for _, origin in pairs])
 
-    def _whole(self, folded: _Folded, checked_chars: int) -> Iterator[int]:
-        """Where each phrase begins that the new text completes."""
-        for end in range(bisect_left(folded.origins, checked_chars) + 1, len(folded.text) + 1):
-            for length in self._lengths:
-                if length <= end and folded.text[end - length : end] in self._phrases:
-                    yield folded.origins[end - length]
+    def _whole(self, folded: _Folded, checked_chars: int, is_last: bool) -> Iterator[int]:
+        """Where each phrase begins that the new text completes, or shows to end a word."""
+        text, first_new = folded.text, bisect_left(folded.origins, checked_chars)
+        ends = range(first_new + (not self._whole_words or not checked_chars), len(text) + 1)
+        for end, length in product(ends, self._lengths):
+            start = end - length
+            if start < 0 or text[start:end] not in self._phrases:
+                continue
+            may_go_on = end == len(text) and not is_last and WORD_CHARACTER.match(text[-1])
+            is_part = may_go_on or is_inside_word(text, start) or is_inside_word(text, end)
+            if not (self._whole_words and is_part):
+                yield folded.origins[start]
 
     def _begun(self, folded: _Folded) -> Iterator[int]:
         """Where each phrase begins that more text could complete."""

@@ -12,7 +12,7 @@ from weakref import WeakKeyDictionary
 from talewright.errors import TokenOverflowError
 from talewright.modeling.chat_formats import LAYOUTS, ChatFormat, Layout
 from talewright.modeling.gen_state import FinishReason, GenState, SequenceState
-from talewright.modeling.stoppers import ChatStopper, Halt, Stopper, Verdict
+from talewright.modeling.stoppers import Halt, MarkerStopper, Stopper, Verdict
 from talewright.modeling.tokenizer import ChatTemplateError, Framed, Message, Role, Tokenizer
 
 __all__ = ["Chat", "ChatFormat", "ChatPrompt", "Message", "role_named"]
@@ -121,7 +121,7 @@ class Chat:
         """They end the reply where the model ends its message, as a token or in letters."""
         if (layout := self._layout) is None:
             return []
-        return [_EndStopper(self.end_ids), ChatStopper(layout.stop, after_space=False)]
+        return [_EndStopper(self.end_ids), MarkerStopper(layout.stop)]
 
     @property
     def description(self) -> str:

@@ -1,7 +1,7 @@
 """A model on this machine as a source of tokens: logits → genmod → bans, grammar → samplers."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -31,13 +31,17 @@ class DeadEndError(NoTokenError):
     """Rewinds have ruled out the last tokens that were allowed."""
 
 
+@lru_cache(4)
+def _as_array(tokens: frozenset[int]) -> NDArray[np.intp]:
+    return np.fromiter(tokens, dtype=np.intp)
+
+
 class Chooser(TokenSource):
     def __init__(self, state: GenState, cache: ContextCache, genmod: LogitsHook | None) -> None:
         self._state = state
         self._reader = Reader(state, cache)
         self._drawer = Drawer(state)
         self._genmod = genmod
-        self._banned = np.fromiter(state.banned, dtype=np.intp)
         self._for_genmod = np.zeros((state.sequence_count, state.tokenizer.size), np.float32)
         # As genmod leaves them. The reader's stay the model's own, for after a rewind.
         self._rows: dict[int, Row] = {}
@@ -87,15 +91,15 @@ class Chooser(TokenSource):
         return row
 
     def _sample(self, given: Row, sequence: SequenceState, allowed: NDArray[np.bool] | None) -> int:
-        state = self._state
+        state, banned = self._state, self._state.banned_for(sequence)
         rejected = sequence.rejected.get(tuple(sequence.tokens)) if sequence.rejected else None
         is_unmasked = allowed is None and not rejected
         if isinstance(given, DeviceRow) and is_unmasked and state.sampling.is_plain:
             history = sequence.context + sequence.tokens
-            return given.sample(history, state.sampling, state.banned, sequence.random.random())
+            return given.sample(history, state.sampling, banned, sequence.random.random())
 
         row = np.array(given) if allowed is None else np.where(allowed, given, -np.inf)
-        row[self._banned] = -np.inf
+        row[_as_array(banned)] = -np.inf
         if not rejected:
             return self._drawer.draw(row, sequence)
         row[list(rejected)] = -np.inf

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import StrEnum
+from functools import cached_property
 from threading import Event
 from typing import NamedTuple
 
@@ -83,6 +84,15 @@ class SequenceState:
     @context.setter
     def context(self, tokens: list[int]) -> None:
         self._context, self._context_ids = tokens, np.array(tokens, np.intp)
+        self._context_backticks: int | None = None
+
+    @property
+    def is_in_code(self) -> bool:
+        """A fence has three backticks and a span has one, so either leaves an odd number."""
+        if self._context_backticks is None:
+            spelt = b"".join(map(self._tokenizer.token_bytes, self._context))
+            self._context_backticks = spelt.count(b"`")
+        return (self._context_backticks + self.text.count("`")) % 2 == 1
 
     @property
     def history(self) -> NDArray[np.intp]:
@@ -147,6 +157,8 @@ class GenState:
     seed: int
     sequence_count: int = 1
     banned: frozenset[int] = frozenset()
+    allowed_in_code: frozenset[int] = frozenset()
+    """Those of the banned tokens that may stand between backticks."""
     abort: Event = field(default_factory=Event)
     grammar: Grammar | None = None
     lead: Lead | None = None
@@ -183,6 +195,13 @@ class GenState:
     def active(self) -> list[SequenceState]:
         """Those that get a token in this round."""
         return self.running[:1] if self.in_turn else self.running
+
+    def banned_for(self, sequence: SequenceState) -> frozenset[int]:
+        return self._banned_in_code if self.allowed_in_code and sequence.is_in_code else self.banned
+
+    @cached_property
+    def _banned_in_code(self) -> frozenset[int]:
+        return self.banned - self.allowed_in_code
 
     def room(self, sequence: SequenceState) -> int:
         """How many more tokens the window and the budget allow it."""

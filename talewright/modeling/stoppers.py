@@ -1,9 +1,10 @@
 """After each token, every stopper gives its verdict on every running sequence."""
 
-import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Set
 from dataclasses import dataclass
+
+import regex
 
 from talewright.modeling.gen_state import FinishReason, GenState, SequenceState
 
@@ -134,31 +135,74 @@ class StopSequenceStopper(Stopper):
         return max((_begun_chars(text, stop) for stop in self._stops), default=0)
 
 
-class ChatStopper(Stopper):
-    """Ends where the model starts to take the writer's turn, as at `You:`."""
+@dataclass(frozen=True)
+class MarkerStopper(Stopper):
+    """Ends where the model spells out the marker with which a chat format begins the next turn."""
 
-    def __init__(self, label: str, *, after_space: bool) -> None:
-        self._label = label
-        self._pattern = re.compile((r"(?<!\S)" if after_space else "") + re.escape(label))
+    marker: str
 
     def check(self, state: GenState, sequence: SequenceState) -> Verdict:
-        start = max(0, sequence.checked_chars - len(self._label))
-        if match := self._pattern.search(sequence.text, start):
-            return Halt(FinishReason.CHAT_TURN, len(sequence.text[: match.start()].rstrip()))
-        return None
+        start = sequence.text.find(self.marker, max(0, sequence.checked_chars - len(self.marker)))
+        return _end_of_turn(sequence.text[:start]) if start >= 0 else None
 
     def held_chars(self, text: str) -> int:
-        before_label = text[: len(text) - _begun_chars(text, self._label)]
-        return len(text) - len(before_label.rstrip())
+        before_marker = text[: len(text) - _begun_chars(text, self.marker)]
+        return len(text) - len(before_marker.rstrip())
 
 
-class ActionStopper(ChatStopper):
+class LineStartStopper(Stopper):
+    """Ends before a line that begins as the writer's turns do."""
+
+    def __init__(self, beginning: str, story: str) -> None:
+        """`beginning` is a pattern. The reply goes on from the last line of `story`."""
+        self._pattern = regex.compile(rf"[^\S\n]*(?:{beginning})", regex.IGNORECASE)
+        self._begun_line = story.rpartition("\n")[2]
+        self._is_first_line_taken = bool(self._pattern.match(self._begun_line))
+
+    def check(self, state: GenState, sequence: SequenceState) -> Verdict:
+        text = sequence.text
+        start = text.rfind("\n", 0, sequence.checked_chars) + 1
+        for line in text[start:].split("\n"):
+            if (match := self._match(line, start)) and not match.partial:
+                return _end_of_turn(text[:start])
+            start += len(line) + 1
+        # Left in the story, the stub of a label would be completed by the next reply.
+        kept = text[: len(text) - self.held_chars(text)]
+        has_stub = kept and text[len(kept) :].strip()
+        return (
+            Halt(FinishReason.LENGTH, len(kept))
+            if has_stub and not state.has_room(sequence)
+            else None
+        )
+
+    def held_chars(self, text: str) -> int:
+        start = text.rfind("\n") + 1
+        safe = text[:start] if self._match(text[start:], start) else text
+        return len(text) - len(safe.rstrip())
+
+    def _match(self, line: str, start: int) -> "regex.Match[str] | None":
+        if start == 0 and self._is_first_line_taken:
+            return None
+        return self._pattern.match(line if start else self._begun_line + line, partial=True)
+
+
+class SpeakerStopper(LineStartStopper):
+    """Ends where the model starts to speak for the writer: `Ann:`, `**Ann:**`, `<Ann>` and more."""
+
+    def __init__(self, name: str, story: str) -> None:
+        name, stars = regex.escape(name.strip()), "[*_]{0,3}"
+        aside = r"\s?[(（][^)）]{1,40}[)）]"
+        labelled = rf"(?:#{{1,6}}\s|[->]\s)?{stars}{name}{stars}(?:{aside}{stars})?\s?[:：]"
+        super().__init__(rf"{labelled}|<{name}>|\[{name}\]|【{name}】", story)
+
+
+class ActionStopper(LineStartStopper):
     """Ends at the player's `>`. A small model often begins with one, and is made to think again."""
 
     MAX_REWINDS = 8
 
-    def __init__(self) -> None:
-        super().__init__(">", after_space=False)
+    def __init__(self, story: str) -> None:
+        super().__init__(">", story)
 
     def check(self, state: GenState, sequence: SequenceState) -> Verdict:
         verdict = super().check(state, sequence)
@@ -181,12 +225,21 @@ class SingleLineStopper(Stopper):
         return Halt(FinishReason.LINE, line_end + self.keep_break) if line_end >= 0 else None
 
 
+@dataclass(frozen=True)
 class SentenceStopper(Stopper):
-    """Ends with the token that ends a sentence."""
+    """Ends after the first sentence. Only the text that follows shows that it has ended."""
+
+    sentence_ends: Callable[[str], Iterable[int]]
 
     def check(self, state: GenState, sequence: SequenceState) -> Verdict:
-        ended = not set(".?!。？！").isdisjoint(sequence.text[sequence.checked_chars :])
-        return Halt(FinishReason.SENTENCE) if ended else None
+        end = self._first_end(sequence.text)
+        return Halt(FinishReason.SENTENCE, end) if sequence.text[end:].strip(" ") else None
+
+    def held_chars(self, text: str) -> int:
+        return len(text) - self._first_end(text)
+
+    def _first_end(self, text: str) -> int:
+        return next(iter(self.sentence_ends(text)), len(text))
 
 
 def decide(stoppers: Iterable[Stopper], state: GenState, sequence: SequenceState) -> list[Verdict]:
@@ -204,6 +257,10 @@ def decide(stoppers: Iterable[Stopper], state: GenState, sequence: SequenceState
         uncut = len(sequence.text) + 1
         return [min(halts, key=lambda halt: uncut if halt.kept_chars is None else halt.kept_chars)]
     return rebuild
+
+
+def _end_of_turn(text: str) -> Halt:
+    return Halt(FinishReason.CHAT_TURN, len(text.rstrip()))
 
 
 def _begun_chars(text: str, target: str) -> int:

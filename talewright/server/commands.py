@@ -148,6 +148,7 @@ def _text(command: Commands, session: Session, broadcast: Broadcast) -> None:
     command("read_run", Choice, lambda it: manuscript.folded_run(it.id), "nodes")
     command("undo", ForStory, lambda it: session.undo(it.story))
     command("redo", ForStory, lambda it: session.redo(it.story))
+    command("restore_cut", ForStory, lambda it: session.restore_cut(it.story))
     command("pick", Choice, lambda it: session.pick(it.id))
     command("go_to", Destination, lambda it: session.go_to(it.id, is_end=it.exact))
     command("mark", Marking, lambda it: session.mark(it.id, it.name, it.pinned))

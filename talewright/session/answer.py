@@ -19,7 +19,7 @@ from talewright.session.request import GenerationRequest
 from talewright.session.request_context import RequestContexts, require_known_tokens, without_start
 from talewright.session.table import Table
 from talewright.settings import RANDOM_SEED, Settings
-from talewright.story.formatting import Formatter, last_text
+from talewright.story.formatting import Formatter, last_text, with_leading_space
 
 
 class Piece(NamedTuple):
@@ -115,7 +115,7 @@ def _scene(request: GenerationRequest, table: Table, loaded: LoadedModel) -> Sce
     else:
         prompt = without_start(request.prompt, tokenizer)
     if chunks and settings.frmtadsnsp:
-        prompt = Formatter(settings, settings).input(prompt, last_text(chunks))
+        prompt = with_leading_space(prompt, last_text(chunks))
     lore = work.story.lore if request.use_world_info else None
     data = table.desk.script_data(work, len(chunks) - 1)
     occasion = Occasion(prompt, is_request=True)
@@ -127,6 +127,4 @@ def _format(text: str, settings: Settings) -> str:
 
 
 def _may_be_rewritten(hooks: Hooks) -> bool:
-    """By a script, or by the formatting of a mode that a script has switched on."""
-    steers = any(map(hooks.defines, (*PER_TOKEN_HOOKS, "outmod")))
-    return steers or hooks.scene.settings.mode in ("chat", "adventure")
+    return any(map(hooks.defines, (*PER_TOKEN_HOOKS, "outmod")))

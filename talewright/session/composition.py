@@ -18,11 +18,11 @@ from talewright.modeling.remote import RemoteModel
 from talewright.modeling.shifting import common_prefix_length
 from talewright.modeling.stoppers import (
     ActionStopper,
-    ChatStopper,
     CoreStopper,
     IfValid,
     SentenceStopper,
     SingleLineStopper,
+    SpeakerStopper,
     Stopper,
     StopSequenceStopper,
     WorldInfoStopper,
@@ -34,6 +34,7 @@ from talewright.session.events import Output, Result
 from talewright.session.tokens import pieces_of
 from talewright.settings import RANDOM_SEED, Settings
 from talewright.story.activation import LoreWatch
+from talewright.story.endings import sentence_ends
 from talewright.story.formatting import last_text
 from talewright.story.generations import Candidate, Generation
 from talewright.story.plan import Plan
@@ -79,6 +80,7 @@ class Composition:
             seed=secrets.randbits(53) if is_random else settings.sampler_seed,
             sequence_count=settings.n,
             banned=banned_tokens(tokenizer, settings),
+            allowed_in_code=banned_brackets(tokenizer, settings),
             abort=abort,
             # A script that steers tokens sees all of the candidates side by side.
             in_turn=not (settings.parallel_candidates or any(map(hooks.defines, PER_TOKEN_HOOKS))),
@@ -87,7 +89,7 @@ class Composition:
             logprobs=settings.logprobs,
         )
 
-    def run(self, format_output: Callable[[str, FinishReason | None], str]) -> Iterator[TextEvent]:
+    def run(self, format_output: Callable[[str, SequenceState], str]) -> Iterator[TextEvent]:
         """Tokens, outmod, formatting. However it ends, each sequence keeps the text that it has."""
         if self._scene.is_halted:
             self.state.finish_running(FinishReason.SCRIPT)
@@ -100,7 +102,7 @@ class Composition:
                 self._warnings.append(_ALL_BANNED)
             # Formatting is for prose, and would spoil what a constraint has made.
             if (grammar := self.state.grammar) is None:
-                sequence.text = format_output(text, sequence.finish_reason)
+                sequence.text = format_output(text, sequence)
             elif text == sequence.text or grammar.accepts(text):
                 sequence.text = text
             else:
@@ -176,8 +178,10 @@ class Composition:
 
     def _stoppers(self) -> Iterator[Stopper]:
         settings, is_constrained = self._settings, self.state.grammar is not None
-        if settings.banned_phrases:
-            yield PhraseBan(settings.banned_phrases)
+        # Front ends expect what KoboldCpp does, which bans inside words too.
+        is_request = self._scene.occasion.is_request
+        if phrases := [one for one in settings.banned_phrases if is_request or one.strip(" \t")]:
+            yield PhraseBan(phrases, whole_words=not is_request)
         if settings.stop_sequence:
             stop = StopSequenceStopper(settings.stop_sequence, trim=settings.trim_stop)
             yield IfValid(stop) if is_constrained else stop
@@ -190,17 +194,17 @@ class Composition:
         yield CoreStopper()
 
     def _prose_stoppers(self) -> Iterator[Stopper]:
-        settings = self._settings
+        settings, preceding = self._settings, last_text(self._scene.chunks)
         if settings.mode == "chat":
-            yield ChatStopper(f"{settings.chatname}:", after_space=True)
+            yield SpeakerStopper(settings.chatname, preceding)
         if settings.mode == "adventure":
-            yield ActionStopper()
+            yield ActionStopper(preceding)
         if settings.mode == "instruct":
             yield from Chat(self.state.tokenizer, settings.chat_format).stoppers()
         if settings.singleline or settings.gen_mode == "until_newline":
             yield SingleLineStopper(keep_break=not settings.singleline)
         if settings.gen_mode == "until_sentence_end":
-            yield SentenceStopper()
+            yield SentenceStopper(sentence_ends)
 
     def _fired_lore(self, text: str, new_from: int) -> Set[int]:
         scene = self._scene
@@ -241,12 +245,17 @@ def grammar_of(tokenizer: Tokenizer, settings: Settings) -> Grammar | None:
     return Grammar.compile(settings.constraint, tokenizer) if settings.constraint else None
 
 
+def banned_brackets(tokenizer: Tokenizer, settings: Settings) -> frozenset[int]:
+    is_prose = settings.mode != "instruct" and not settings.constraint
+    return tokenizer.bracket_ids if is_prose and settings.use_default_badwordsids else frozenset()
+
+
 def banned_tokens(tokenizer: Tokenizer, settings: Settings) -> frozenset[int]:
     is_instruct = settings.mode == "instruct"
     end_ids = Chat(tokenizer, settings.chat_format).end_ids if is_instruct else tokenizer.end_ids
     banned: frozenset[int] = frozenset()
     if settings.use_default_badwordsids and not settings.constraint:
-        banned = tokenizer.bracket_ids | end_ids | set(tokenizer.control_tokens)
+        banned = banned_brackets(tokenizer, settings) | end_ids | set(tokenizer.control_tokens)
     if settings.ban_eos_token or settings.gen_mode == "forever":
         return banned | end_ids
     return banned - end_ids if is_instruct or settings.gen_mode == "until_eos" else banned

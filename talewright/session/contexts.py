@@ -1,5 +1,6 @@
 """From a scene to the tokens that the model reads."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence, Set
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -20,6 +21,8 @@ from talewright.story.planners.stable import plan_stable
 from talewright.story.tree import Passage
 
 # For a chat template that wants the user to speak first, when the window opens on a reply.
+# Blank lines and the space of a join, but not the indent of a first line.
+_BEFORE_MESSAGE = re.compile(r"\A(?:\s*\n)?(?: (?=\S))?")
 _OPENING_REQUEST = "Write a story."
 
 
@@ -111,9 +114,9 @@ class StoryContexts:
         runs = [
             (role, "".join(span.text for span in run)) for role, run in groupby(spans, self._role)
         ]
-        messages = [Message(role, text.strip()) for role, text in runs]
+        messages = [Message(role, _BEFORE_MESSAGE.sub("", text).rstrip()) for role, text in runs]
         if runs and runs[-1][0] == "assistant":
-            messages[-1] = Message("assistant", runs[-1][1].lstrip())
+            messages[-1] = Message("assistant", _BEFORE_MESSAGE.sub("", runs[-1][1]))
         first = int(bool(messages) and messages[0].role == "system")
         if [message.role for message in messages[first : first + 1]] != ["user"]:
             messages.insert(first, Message("user", _OPENING_REQUEST))

@@ -23,6 +23,7 @@ from talewright.session.events import (
 )
 from talewright.settings import Preferences, Settings
 from talewright.story.catalogue import list_stories
+from talewright.story.cuts import cut_text
 from talewright.story.database import Database
 from talewright.story.portraits import list_portraits
 from talewright.story.settings import StorySettings
@@ -136,9 +137,10 @@ class Desk:
         if is_other_story or old is not new:
             history = story.passages.history
             can_undo, can_redo = history.undoable is not None, history.redoable is not None
+            cut = cut_text(story.passages)
             splices = story.passages.splices(old) if was else [Splice(0, 0, new)]
             for splice in list(splices) or [Splice(len(new), 0, ())]:
-                yield StoryChanged(story.id, *splice, can_undo, can_redo)
+                yield StoryChanged(story.id, *splice, can_undo, can_redo, cut)
         if is_other_story or after.is_library_changed or old[:1] != new[:1]:
             yield StoriesChanged(list_stories(self._database))
         if was is None or was.passages.marks != story.passages.marks:

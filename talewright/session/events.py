@@ -22,6 +22,8 @@ class StoryChanged:
     passages: tuple[Passage, ...]
     can_undo: bool
     can_redo: bool
+    cut: str
+    """What was trimmed from the last passage, and can be put back."""
 
 
 @dataclass(frozen=True)

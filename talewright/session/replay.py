@@ -11,7 +11,7 @@ from talewright.modeling.model import LoadCancelledError
 from talewright.modeling.seams import lead_of
 from talewright.modeling.stoppers import Halt, Regenerate, Rewind, Stopper, Verdict
 from talewright.session.authorship import difference, other_quantisation
-from talewright.session.composition import banned_tokens, grammar_of
+from talewright.session.composition import banned_brackets, banned_tokens, grammar_of
 from talewright.session.desk import Desk
 from talewright.session.loader import LoadedModel, ModelLoader
 from talewright.settings import MAX_TOKENS, Settings
@@ -86,6 +86,7 @@ def _write_again(record: Record, loaded: LoadedModel, abort: Event) -> Replay:
         seed=origin["seed"],
         sequence_count=len(candidates),
         banned=banned_tokens(tokenizer, settings),
+        allowed_in_code=banned_brackets(tokenizer, settings),
         abort=abort,
         grammar=grammar_of(tokenizer, settings),
         in_turn=not settings.parallel_candidates if in_turn is None else in_turn,

@@ -42,6 +42,7 @@ from talewright.session.turn import Turn
 from talewright.session.turn_queue import TurnQueue
 from talewright.session.vault import Vault
 from talewright.session.viewer import ContextViewer
+from talewright.story.cuts import restore_cut
 from talewright.story.lore import Entry
 from talewright.story.revisions import Revision
 
@@ -191,6 +192,10 @@ class Session:
     def redo(self, story_id: int | None = None) -> None:
         with self.turns.between_turns(story_id) as work:
             work.story.passages.redo()
+
+    def restore_cut(self, story_id: int | None = None) -> None:
+        with self.turns.between_turns(story_id) as work:
+            restore_cut(work.story.passages)
 
     def pick(self, passage_id: int) -> None:
         with self.turns.between_turns() as work:

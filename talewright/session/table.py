@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from talewright.bridge.scene import Occasion, Scene
 from talewright.bridge.script import Script
+from talewright.modeling.gen_state import FinishReason
 from talewright.session.authorship import can_read
 from talewright.session.contexts import StoryContexts
 from talewright.session.desk import Desk, Work
@@ -12,10 +13,11 @@ from talewright.session.events import Publish
 from talewright.session.forecast import Forecast, InmodChanges
 from talewright.session.loader import ModelLoader
 from talewright.session.shelf import ScriptShelf
+from talewright.story.cuts import cut_text
 from talewright.story.formatting import Formatter, last_text
 from talewright.story.generations import latest_record
 from talewright.story.plan import Plan
-from talewright.story.tree import Passage
+from talewright.story.tree import Passage, PassageTree
 
 
 @dataclass(frozen=True)
@@ -78,9 +80,23 @@ class Table:
         is_action = self.forecast.is_action and settings.mode == "adventure"
         formatter = Formatter(settings, settings, is_action, self.forecast.is_speech)
         typed = formatter.input(work.story.draft, last_text(passages.texts))
-        contexts = self.contexts(work, passages.path, passages.texts, assumed=assumed)
+        texts = passages.texts
+        if not typed:
+            with self.desk.lock:
+                typed, cut = without_input(passages, formatter), cut_text(passages)
+            texts = (*texts[:-1], texts[-1] + cut) if cut else texts
+        contexts = self.contexts(work, passages.path, texts, assumed=assumed)
         self.shelf.lend_lore(contexts.scene)
         draft = Formatter(contexts.scene.settings, contexts.scene.settings).submission(typed)
         if draft or not passages.path:
             contexts.scene.add_submission(draft)
         return contexts
+
+
+def without_input(passages: PassageTree, formatter: Formatter) -> str:
+    """The submission for which an empty one stands. A trimmed reply goes on where it ran out."""
+    if formatter.story.mode != "chat" or not passages.path or cut_text(passages):
+        return ""
+    reason = (passages.origin(passages.path[-1].id) or {}).get("finish_reason")
+    was_ended = reason in (FinishReason.END_TOKEN, FinishReason.CHAT_TURN)
+    return formatter.no_input(last_text(passages.texts), was_ended=was_ended)

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from threading import Event
 
-from talewright.bridge.scene import Occasion
+from talewright.bridge.scene import Occasion, Snapshot
 from talewright.errors import ConflictError, StorageError
 from talewright.modeling.gen_state import FinishReason, SequenceState
 from talewright.session.authorship import signed
@@ -16,12 +16,14 @@ from talewright.session.desk import Desk, Work
 from talewright.session.events import Caret, Result, Token, TurnStarted
 from talewright.session.forecast import InmodChanges
 from talewright.session.loader import LoadedModel
-from talewright.session.table import Table
+from talewright.session.table import Table, without_input
 from talewright.session.turn_record import Reply, TurnRecord, site_of
 from talewright.settings import RANDOM_SEED, ScriptLimits, Settings
+from talewright.story.cuts import noting_cut, restore_cut
 from talewright.story.formatting import Formatter, last_text
 from talewright.story.generations import Generation, Origin
 from talewright.story.receipts import keep_receipt
+from talewright.words import spaced_after
 
 _CUT_OFF = (FinishReason.ABORT, FinishReason.ERROR)
 _NOT_IN_ORIGIN = {"memory", "authors_note", "banned_phrases", *ScriptLimits.model_fields}
@@ -85,6 +87,10 @@ def play(turn: Turn, table: Table, checkpoints: Checkpoints, abort: Event) -> Re
             passage = work.story.passages.shown(turn.at.id)
         if passage and passage.author == "writer" and passage.text[turn.at.offset :].strip():
             raise ConflictError("In instruct mode the model writes only in its own messages.")
+    if not (submission or turn.at or turn.is_retry or turn.feedback is not None):
+        with table.desk.change() as work:
+            submission = without_input(work.story.passages, formatter)
+            restore_cut(work.story.passages)
     if turn.at and turn.branches:
         with table.desk.change() as work:
             work.story.passages.cut(turn.at.id, turn.at.offset, turn.at.revision, turn.beginning)
@@ -104,6 +110,7 @@ class _Play:
     ) -> None:
         self._turn, self._table, self._loaded, self._abort = turn, table, loaded, abort
         self._checkpoints = checkpoints
+        self._cuts: dict[int, str] = {}
         with table.desk.lock:
             self._site = site = site_of(work, turn.at if not turn.branches else None, turn.is_retry)
         occasion = Occasion(
@@ -170,10 +177,22 @@ class _Play:
         if turn.typed:
             forecast.is_action, forecast.is_speech = turn.is_action, turn.is_speech
 
-    def _format_reply(self, text: str, reason: FinishReason | None) -> str:
-        return _formatter(self._turn, self._scene.settings).reply(
-            text, last_text(self._scene.chunks), keep_unfinished=reason in _CUT_OFF
+    def _format_reply(self, text: str, sequence: SequenceState) -> str:
+        ran_out = sequence.finish_reason is FinishReason.LENGTH
+        formatter, preceding = (
+            _formatter(self._turn, self._scene.settings),
+            last_text(self._scene.chunks),
         )
+        text, self._cuts[sequence.index] = formatter.reply(text, preceding, ran_out=ran_out)
+        return text
+
+    def _reply(self, sequence: SequenceState, shared: Origin, data: Snapshot) -> Reply:
+        text, index = sequence.text, sequence.index
+        if self._scene.settings.constraint and self._scene.settings.frmtadsnsp:
+            # A constraint knows nothing of the word before it.
+            text = spaced_after(last_text(self._scene.chunks), text)
+        origin = {**shared, "sequence": index, "finish_reason": sequence.finish_reason}
+        return Reply(index, text, noting_cut(origin, text, self._cuts.get(index, "")), data)
 
     def _store(
         self,
@@ -184,7 +203,7 @@ class _Play:
     ) -> Result:
         written = [sequence for sequence in sequences if sequence.text]
         replies = [
-            Reply(one.index, one.text, _origin_of(one, origin), data)
+            self._reply(one, origin, data)
             for one, data in zip(written, self._hooks.commit(written, len(sequences)), strict=True)
         ]
         is_cut_off = any(sequence.finish_reason in _CUT_OFF for sequence in sequences)
@@ -210,10 +229,6 @@ def _accepting(turn: Turn, desk: Desk) -> Iterator[Work]:
             work.story.set_draft("")
         keep_receipt(work.database, turn.key, [])
     turn.accepted.set_result(None)
-
-
-def _origin_of(sequence: SequenceState, shared: Origin) -> Origin:
-    return {**shared, "sequence": sequence.index, "finish_reason": sequence.finish_reason}
 
 
 def _formatter(turn: Turn, settings: Settings) -> Formatter:

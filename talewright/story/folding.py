@@ -7,13 +7,6 @@ from itertools import accumulate
 
 import regex
 
-# A letter, digit or mark of a script whose words stand alone. Chinese, Japanese and the scripts
-# of South-East Asia have no spaces, and Korean joins its particles to the word before.
-WORD_CHARACTER = regex.compile(
-    r"[[\p{L}\p{N}\p{M}]--[\p{scx=Han}\p{Hiragana}\p{Katakana}\p{Hangul}ー"
-    r"\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}]]",
-    regex.V1,
-)
 # Pieces can be folded apart, as none ends before an accent or within a Korean syllable.
 _PIECE = regex.compile(r".{1,64}[\p{M}\u1160-\u11ff]{0,32}", regex.DOTALL)
 
@@ -28,10 +21,6 @@ def fold_keeping_case(text: str) -> str:
 
 def fold(text: str) -> str:
     return fold_keeping_case(unicodedata.normalize("NFD", text).casefold())
-
-
-def is_inside_word(text: str, offset: int) -> bool:
-    return 0 < offset < len(text) and all(map(WORD_CHARACTER.match, text[offset - 1 : offset + 1]))
 
 
 class Folded:

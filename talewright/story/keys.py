@@ -8,14 +8,13 @@ from typing import NamedTuple, Self
 from ahocorasick_rs import AhoCorasick
 
 from talewright.story.folding import (
-    WORD_CHARACTER,
     Folded,
     compose,
     fold,
     fold_keeping_case,
-    is_inside_word,
 )
 from talewright.story.patterns import PATTERN_SHAPE, Allowance, as_pattern
+from talewright.words import WORD_CHARACTER, is_inside_word
 
 # How far back from the newest text a pattern's match may begin, while a reply is being written.
 PATTERN_REACH_CHARS = 256

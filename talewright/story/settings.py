@@ -66,21 +66,19 @@ class Substitution(Validated):
 
 class FormatSettings(Validated):
     frmtadsnsp: bool = setting(
-        True, "Add a space", "Puts one before your text, where there is none."
+        True, "Add a space", "Puts one before your text, where two words would touch."
     )
     frmttriminc: bool = setting(
         True,
         "Trim an unfinished sentence",
-        "Cuts a reply after its last whole sentence, except in a chat.",
+        "A reply that runs out of tokens goes back to its last whole sentence or line of verse.",
     )
-    frmtrmblln: bool = setting(
-        False, "Remove blank lines", "Takes them out of replies, as a chat always does."
-    )
+    frmtrmblln: bool = setting(False, "Remove blank lines", "Takes them out of replies.")
     frmtrmspch: bool = setting(
         False, "Remove special characters", "Takes `#/@%{}+=~|^\\<>` out of replies."
     )
     singleline: bool = setting(False, "Single line", "Ends a reply with its first line.")
-    collapse_spaces: bool = setting(True, "Collapse spaces", "Stores a run of spaces as one.")
+    collapse_spaces: bool = setting(False, "Collapse spaces", "Stores a run of spaces as one.")
     substitutions: list[Substitution] = setting(
         [], "Substitutions", "Replaces exact text in replies, rule by rule.", max_length=1000
     )

@@ -4,9 +4,9 @@ from bisect import bisect_right
 from collections.abc import Sequence
 from itertools import accumulate, islice
 
-from talewright.story.folding import is_inside_word
 from talewright.story.plan import Place
 from talewright.story.sentences import split_sentences
+from talewright.words import is_inside_word
 
 MAX_SCAN_CHARS = 20_000
 _SENTENCE_CHARS = 250

@@ -20,9 +20,10 @@ def only_added(events, sequence=0):
     return text
 
 
-def outcome(choices, *phrases, stops=(), **options):
+def outcome(choices, *phrases, stops=(), whole_words=False, **options):
     model = choices if isinstance(choices, ScriptedModel) else RankingModel(choices)
-    state, events = write(model, PhraseBan(phrases), StopSequenceStopper(stops), **options)
+    ban = PhraseBan(phrases, whole_words=whole_words)
+    state, events = write(model, ban, StopSequenceStopper(stops), **options)
     [sequence] = state.sequences
     assert only_added(events) == sequence.text
     return sequence.text, sequence.finish_reason
@@ -48,6 +49,25 @@ def outcome(choices, *phrases, stops=(), **options):
 )
 def test_no_spelling_slips_through_or_is_streamed(choices, phrase, text):
     assert outcome(choices, phrase)[0] == text
+
+
+@pytest.mark.parametrize(
+    ("choices", "phrase", "text"),
+    [
+        ({"Go": " grass| owl"}, "ass", " grass"),
+        ({"Go": " gr| owl", "gr": "ass", "ass": "."}, "ass", " grass."),
+        ({"Go": " ass| owl", "ass": "ume"}, "ass", " assume"),
+        ({"Go": " ass| owl", "ass": "."}, "ass", " owl"),
+        ({"Go": " Ass| owl"}, "ass", " owl"),
+        ({"Go": " ass's| owl"}, "ass", " owl"),
+        ({"Go": " лисами| сова"}, "лиса", " лисами"),
+        ({"Go": "大森林|山"}, "森", "山"),
+        ({"Go": " on.| away"}, "go on", " away"),
+        ({"Go": " on"}, "go", " on"),
+    ],
+)
+def test_whole_words_are_banned_only_where_they_stand_alone(choices, phrase, text):
+    assert outcome(choices, phrase, whole_words=True)[0] == text
 
 
 def test_text_is_streamed_as_soon_as_it_can_begin_no_phrase():

@@ -2,12 +2,13 @@ import pytest
 
 from talewright.modeling.stoppers import (
     ActionStopper,
-    ChatStopper,
     SentenceStopper,
     SingleLineStopper,
+    SpeakerStopper,
     StopSequenceStopper,
     WorldInfoStopper,
 )
+from talewright.story.endings import sentence_ends
 from tests.support.ranking import RankingModel, write
 from tests.support.scripted import END, START, joined, run_scripted
 
@@ -16,7 +17,9 @@ def stops(*strings, **options):
     return StopSequenceStopper(strings, **options)
 
 
-CHAT = ChatStopper("You:", after_space=True)
+CHAT = SpeakerStopper("You", "Rain.\n")
+ACTION = ActionStopper("> look\n")
+SENTENCE = SentenceStopper(sentence_ends)
 
 
 def endings(state):
@@ -40,13 +43,29 @@ def endings(state):
         (CHAT, " Hi.|\n|You|:| no", " Hi.", "chat_turn"),
         (CHAT, "You:| no", "", "chat_turn"),
         (CHAT, " Thank|You|:| Your", " ThankYou: Your~~", "length"),
-        (ActionStopper(), "Dark.|\n\n|> go", "Dark.", "chat_turn"),
+        (CHAT, "I tell| You|:| run.", "I tell You: run.~~", "length"),
+        (CHAT, "Yes.|\n|Your|:| no", "Yes.\nYour: no~", "length"),
+        (CHAT, "Fine|.| Go|.|\n|Yo", "Fine. Go.", "length"),
+        *(
+            (CHAT, f"Yes.|\n|{label}| no", "Yes.", "chat_turn")
+            for label in [
+                *("**|You|:**", "**You|**|:", "*You*:", "YOU:", "  you :", "You：", "### You:"),
+                *("You (|smiling)|:", "- You:", "<|You>", "[You|]", "【You】"),
+            ]
+        ),
+        (SpeakerStopper("A.*", ""), "Abc:|\nA.*:", "Abc:", "chat_turn"),
+        (SpeakerStopper("Ann", "Bot:"), " Ann|: a name.|\nAnn:", " Ann: a name.", "chat_turn"),
+        (SpeakerStopper("Ann", "Ann: I"), " go.|\nAnn:", " go.", "chat_turn"),
+        (SpeakerStopper("Ilya", "Fine.\nI"), "ly|a:", "", "chat_turn"),
+        (ACTION, "Dark.|\n\n|> go", "Dark.", "chat_turn"),
+        (ACTION, "EXIT -|>| north.|\n |>", "EXIT -> north.", "chat_turn"),
+        (SENTENCE, "Mr|. Vey paid 3|.|5|.*| He", "Mr. Vey paid 3.5.*", "sentence"),
         (SingleLineStopper(), "One|\n|Two", "One", "line"),
         (SingleLineStopper(), "One|\n\n|Two", "One", "line"),
         (SingleLineStopper(), "One|.\nTw|o", "One.", "line"),
         (SingleLineStopper(), "\n|One|\n", "\nOne", "line"),
         (SingleLineStopper(keep_break=True), "One|\n\n|Two", "One\n", "line"),
-        (SentenceStopper(), 'Go|!"| he', 'Go!"', "sentence"),
+        (SENTENCE, 'Go|!"| he', 'Go!"', "sentence"),
     ],
 )
 def test_one_candidate_ends_in_the_right_place_and_streams_nothing_more(
@@ -74,11 +93,11 @@ def test_three_candidates_end_each_by_itself(stopper, ending, reason):
 
 
 def test_three_candidates_end_their_sentences_apart():
-    state, _ = run_scripted(["a|b|.", "c|?", "d|e|f|!"], SentenceStopper())
+    state, _ = run_scripted(["a|b|.| C", "c|?|\n", "d|e|f|!| g"], SENTENCE)
     assert endings(state) == [
-        ("ab.", "sentence", 3),
-        ("c?", "sentence", 2),
-        ("def!", "sentence", 4),
+        ("ab.", "sentence", 4),
+        ("c?", "sentence", 3),
+        ("def!", "sentence", 5),
     ]
 
 
@@ -111,12 +130,12 @@ def test_each_candidate_sees_only_the_lore_that_it_fired():
     ("choices", "text"),
     [
         ({"Go": ">|Dark.", "Dark.": "\n>"}, "Dark."),
-        ({"Go": "> go|\n", "\n": ">|Dark.", "Dark.": ">"}, "\nDark."),
+        ({"Go": "> go|\n", "\n": ">|Dark.", "Dark.": "\n>"}, "\nDark."),
         ({"Go": ">"}, ""),
         ({"Go": "\n", "\n": ">|\n"}, ""),
     ],
 )
 def test_an_adventures_reply_does_not_begin_with_an_action_if_it_can_help_it(choices, text):
-    state, events = write(RankingModel(choices), ActionStopper())
+    state, events = write(RankingModel(choices), ACTION)
     assert (state.sequences[0].text, state.sequences[0].finish_reason) == (text, "chat_turn")
     assert "".join(event.text for event in events) == text

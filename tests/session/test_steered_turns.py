@@ -65,7 +65,7 @@ def test_a_constraint_begins_after_a_word_that_healing_would_take_back(open_with
     assert outputs(writer.submit("A light")) == [("yes", "end_token")]
 
 
-@pytest.mark.parametrize(("output", "stored", "warnings"), [("no", "no", 0), ("NO", "yes", 1)])
+@pytest.mark.parametrize(("output", "stored", "warnings"), [("no", " no", 0), ("NO", " yes", 1)])
 def test_outmod_may_change_a_constrained_reply_only_into_one_that_fits(
     open_with, output, stored, warnings
 ):
@@ -125,9 +125,11 @@ def test_lore_that_fires_in_text_which_a_ban_takes_back_is_recorded_and_replayed
     ],
 )
 def test_every_candidate_is_replayed_with_its_samplers_and_rewinds(open_with, samplers):
-    lua = modern(stop="if (...):find('dd$') then tw.rewind(2) end")
+    lua = modern(stop="if (...):find('d d$') then tw.rewind(2) end")
     settings = {"temperature": 3.0, "n": 3, "max_length": 30, "sampler_seed": 1, **samplers}
-    writer = open_with({"": "a|b|c|d|e"}, lua, banned_phrases=["abc", "ba"], **settings)
+    writer = open_with(
+        {"": " a| b| c| d| e"}, lua, banned_phrases=["a b c", "b a", "a a"], **settings
+    )
     done = writer.submit("Go.")
     generation, _ = record_of(writer.session.work.database, writer.path[-1].id)
     assert all(candidate.rewinds for candidate in generation.candidates)

@@ -75,15 +75,15 @@ def test_only_the_tokens_that_still_line_up_are_shown(text, shown):
 
 
 def test_formatting_moves_the_tokens_with_it(reply_to):
-    choices = {"A": " b", "b": " ", "b ": " c", "c": " d", "d": " e", "e": ".", ".": " f"}
-    writer = reply_to("A", choices, frmttriminc=True)
-    assert writer.texts[-1] == " b c d e."
+    choices = {"A": " b", "b": " ", "b ": " c", "c": " d", "d": " e", "e": "!", "!": " F"}
+    writer = reply_to("A", choices, frmttriminc=True, collapse_spaces=True, max_length=7)
+    assert writer.texts[-1] == " b c d e!"
     assert [(one.offset, one.text) for one in view(writer)] == [
         (0, " b"),
         (2, " c"),
         (4, " d"),
         (6, " e"),
-        (8, "."),
+        (8, "!"),
     ]
 
 

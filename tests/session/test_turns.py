@@ -64,15 +64,15 @@ def test_a_stop_sequence_is_never_streamed(writer):
 @pytest.mark.parametrize(
     ("gen_mode", "text", "reason"),
     [
-        ("standard", "a.b\nc", "length"),
-        ("until_sentence_end", "a.", "sentence"),
-        ("until_newline", "a.b\n", "line"),
-        ("until_eos", "a.b\ncd", "end_token"),
+        ("standard", "Go. B\nc", "length"),
+        ("until_sentence_end", "Go.", "sentence"),
+        ("until_newline", "Go. B\n", "line"),
+        ("until_eos", "Go. B\ncd", "end_token"),
     ],
 )
 def test_generation_modes(writer, gen_mode, text, reason):
     writer.set(gen_mode=gen_mode, max_length=5, use_default_badwordsids=True)
-    writer.model.will_write(["a", ".", "b", "\n", "c", "d", END])
+    writer.model.will_write(["Go", ".", " B", "\n", "c", "d", END])
     [output] = writer.submit("Go").sequences
     assert (output.text, output.finish_reason) == (text, reason)
 

@@ -5,6 +5,7 @@ import { useLayoutEffect, useRef } from "preact/hooks";
 import { on } from "./server";
 import { story } from "./state";
 import { Candidates } from "./story/candidates";
+import { Cut } from "./story/cut";
 import { KeySheet } from "./story/keys";
 import { favourite } from "./story/stream";
 import { sheet } from "./story/sync";
@@ -37,6 +38,7 @@ export function Manuscript() {
       <div class="unseen" role="log" aria-label="Finished passages">
         <p key={finished.value.generation}>{finished.value.text}</p>
       </div>
+      <Cut />
       <Candidates />
       <Toolbar />
       <Troubles />

@@ -277,6 +277,7 @@ export interface Events {
     passages: Passage[];
     can_undo: boolean;
     can_redo: boolean;
+    cut: string;
     /** Left out within `state`. */
     update?: number;
   };
@@ -346,6 +347,7 @@ export interface Commands {
   read_tokens: { id: number };
   plan_context: ForStory;
   abort: Nothing;
+  restore_cut: ForStory;
   undo: ForStory;
   redo: ForStory;
   pick: { id: number };

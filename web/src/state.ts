@@ -27,6 +27,7 @@ export const story = signal({
   passages: [] as Passage[],
   canUndo: false,
   canRedo: false,
+  cut: "",
 });
 export const hasBegun = computed(() => story.value.first + story.value.passages.length > 0);
 export const openId = computed(() => story.value.id);
@@ -78,6 +79,7 @@ export const handlers: { [Name in keyof Events]: (event: Events[Name]) => void }
       ...spliced(story.value, event),
       canUndo: event.can_undo,
       canRedo: event.can_redo,
+      cut: event.cut,
     };
   },
   stories(event) {

@@ -12,8 +12,8 @@ from talewright.server.kobold.common import Result, Results, Value, unless_busy,
 from talewright.server.operation import operation
 from talewright.session.manuscript import Addition
 from talewright.session.session import Session
-from talewright.story.formatting import Formatter, last_text
-from talewright.story.settings import FormatSettings, StorySettings
+from talewright.story.formatting import last_text, with_leading_space
+from talewright.story.settings import StorySettings
 from talewright.story.story import Story
 from talewright.story.tree import Passage
 from talewright.validation import Phrase, Text, Validated
@@ -181,8 +181,8 @@ def story_routes(session: Session) -> Blueprint:
             work, adds_space = session.work, body.frmtadsnsp
             if adds_space is None:
                 adds_space = work.settings.frmtadsnsp and not body.disable_input_formatting
-            formatter = Formatter(StorySettings(), FormatSettings(frmtadsnsp=adds_space))
-            text = formatter.input(body.prompt, last_text(work.story.passages.texts))
+            preceding = last_text(work.story.passages.texts)
+            text = with_leading_space(body.prompt, preceding) if adds_space else body.prompt
             session.manuscript.write(append=Addition(text))
 
     @routes.post("/end/delete")

@@ -1,0 +1,25 @@
+"""What was trimmed from the end of a reply. Its origin keeps that, so it can be put back."""
+
+from talewright.story.generations import Origin
+from talewright.story.tree import PassageTree
+
+_REMEMBERED_CHARS = 40
+
+
+def noting_cut(origin: Origin, kept: str, cut: str) -> Origin:
+    return {**origin, "cut": cut, "cut_after": kept[-_REMEMBERED_CHARS:]} if cut else origin
+
+
+def cut_text(passages: PassageTree) -> str:
+    """That of the last passage, for as long as it ends where it was trimmed."""
+    if not passages.path or (last := passages.path[-1]).author != "model":
+        return ""
+    match passages.origin(last.id):
+        case {"cut": str(cut), "cut_after": str(ending)} if last.text.endswith(ending):
+            return cut
+    return ""
+
+
+def restore_cut(passages: PassageTree) -> None:
+    if cut := cut_text(passages):
+        passages.edit(passages.path[-1].id, passages.texts[-1] + cut, by="model")
