@@ -16,7 +16,7 @@ from talewright.errors import OutOfMemoryError
 def advice_if_out_of_memory(advice: str) -> Iterator[None]:
     try:
         yield
-    except (MemoryError, RuntimeError) as error:
+    except (MemoryError, OSError, RuntimeError) as error:
         if is_out_of_memory(error):
             release_memory_of(error)
             raise OutOfMemoryError(f"Out of memory. {advice}") from None

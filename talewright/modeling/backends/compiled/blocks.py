@@ -3,12 +3,13 @@
 Slots share a block until one of them would overwrite a token that another still has.
 """
 
+import math
+import mmap
 from collections.abc import Iterable, Sequence
 from weakref import WeakSet
 
 import numpy as np
 
-from talewright.modeling.backends.compiled.arrays import aligned_zeros
 from talewright.modeling.backends.compiled.kernels.jit import Longs2
 from talewright.modeling.backends.compiled.kernels.kv_cache import (
     BLOCK_TOKENS,
@@ -20,7 +21,9 @@ from talewright.modeling.model import Bytes
 
 class Block:
     def __init__(self, shape: CacheShape) -> None:
-        self.numbers = aligned_zeros(*block_shape(shape), dtype=np.uint16)
+        # A mapping of its own goes back to the system, where the allocator would keep it.
+        memory = mmap.mmap(-1, 2 * math.prod(block_shape(shape)), access=mmap.ACCESS_COPY)
+        self.numbers = np.frombuffer(memory, np.uint16).reshape(block_shape(shape))
         self.address: int = self.numbers.ctypes.data
 
     @property
