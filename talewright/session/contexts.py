@@ -51,6 +51,8 @@ class StoryContexts:
     """The text ends where the writer put the caret, which may well be inside a word."""
     can_heal: Callable[[], bool]
     """It takes logits, and no script that expects each token to follow the story as it stands."""
+    restored_chars: int
+    """How much of the last reply is a cut that has been put back."""
 
     def build(self, written_lore: Set[int]) -> Context:
         scene, settings, tokenizer = self.scene, self.scene.settings, self.scene.tokenizer
@@ -62,7 +64,7 @@ class StoryContexts:
             brief, encode = replace(brief, max_tokens=room, dialogue=dialogue), self._encode_chat
 
         settled = len(scene.chunks) - self._is_writers(len(scene.chunks) - 1)
-        stable = partial(plan_stable, settled_chunks=settled)
+        stable = partial(plan_stable, settled_chunks=settled, restored_chars=self.restored_chars)
         planner = stable if settings.planner == "stable" else plan_classic
         plan, encoded = fitted(planner, brief, encode, max_tokens)
         tokens = tokenizer.cut_context(encoded, max_tokens)

@@ -13,7 +13,7 @@ from talewright.session.events import Publish
 from talewright.session.forecast import Forecast, InmodChanges
 from talewright.session.loader import ModelLoader
 from talewright.session.shelf import ScriptShelf
-from talewright.story.cuts import cut_text
+from talewright.story.cuts import cut_text, restored_chars
 from talewright.story.formatting import Formatter, last_text
 from talewright.story.generations import latest_record
 from talewright.story.plan import Plan
@@ -72,7 +72,8 @@ class Table:
             return model.has_logits and not is_steered
 
         shiftable = previous if model.can_shift else Plan([])
-        return StoryContexts(scene, passages, known, shiftable, is_caret, can_heal)
+        restored = restored_chars(record.origin, texts[-1]) if record else 0
+        return StoryContexts(scene, passages, known, shiftable, is_caret, can_heal, restored)
 
     def next_contexts(self, work: Work, assumed: InmodChanges | None = None) -> StoryContexts:
         """As a turn would plan for the draft, if its scripts changed nothing but `assumed`."""

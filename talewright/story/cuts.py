@@ -23,3 +23,9 @@ def cut_text(passages: PassageTree) -> str:
 def restore_cut(passages: PassageTree) -> None:
     if cut := cut_text(passages):
         passages.edit(passages.path[-1].id, passages.texts[-1] + cut, by="model")
+
+
+def restored_chars(origin: Origin, reply: str) -> int:
+    """The length of its cut, if the reply ends with that again."""
+    cut, ending = str(origin.get("cut", "")), origin.get("cut_after", "")
+    return len(cut) if reply.endswith(f"{ending}{cut}") else 0

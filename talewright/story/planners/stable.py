@@ -35,18 +35,21 @@ FIRST_WORDS_CHARS = 80
 CHARS_PER_TOKEN = 4
 
 
-def plan_stable(brief: Brief, settled_chunks: int) -> Plan:
-    """`settled_chunks` counts those before the submission."""
-    return _Stable(brief, settled_chunks).plan()
+def plan_stable(brief: Brief, settled_chunks: int, restored_chars: int = 0) -> Plan:
+    """`settled_chunks` counts those before the submission.
+
+    The `restored_chars` at their end were trimmed and have been put back. They count as submitted.
+    """
+    return _Stable(brief, settled_chunks, restored_chars).plan()
 
 
 class _Stable:
-    def __init__(self, brief: Brief, settled_chunks: int) -> None:
+    def __init__(self, brief: Brief, settled_chunks: int, restored_chars: int) -> None:
         self._brief = brief
         self._draft = draft = Draft(brief, lore_within_story=True)
         self._tail = draft.tail
         self._previous = _found_again(brief.previous, brief.chunks)
-        self._settled = max(0, draft.tail.offset(Place(settled_chunks, 0)))
+        self._settled = max(0, draft.tail.offset(Place(settled_chunks, 0)) - restored_chars)
         entries = brief.book.entries
         self._firing = {
             firing.uid: (firing, span)
