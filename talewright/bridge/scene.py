@@ -13,6 +13,7 @@ from talewright.bridge.script import Script
 from talewright.modeling.tokenizer import Tokenizer
 from talewright.settings import Settings
 from talewright.story.activation import Scan, activate
+from talewright.story.evidence import following_edits
 from talewright.story.lore import Entry, Lorebook
 from talewright.story.plan import Layout, Plan
 from talewright.story.planners.brief import Brief, fitted
@@ -229,7 +230,8 @@ class Scene:
         scan: Scan = Scan(),  # noqa: B008 (immutable)
     ) -> Brief:
         settings, book, written = self.settings, lore or self.lore, sorted(written_lore)
-        previous, count = carried_over(self._layout, book), self.tokenizer.count
+        previous = following_edits(carried_over(self._layout, book), book, self.chunks, settings)
+        count = self.tokenizer.count
         activation = activate(
             book,
             self.chunks,

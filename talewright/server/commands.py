@@ -10,6 +10,7 @@ from pydantic import ValidationError
 from talewright.modeling.choice import ModelChoice
 from talewright.server.broadcast import Broadcast, plain
 from talewright.server.payloads import (
+    AnyReply,
     AtCaret,
     Choice,
     Destination,
@@ -28,6 +29,7 @@ from talewright.server.payloads import (
     NewEntry,
     NewFolder,
     NewStory,
+    NextTurn,
     Page,
     Retry,
     ScriptChoice,
@@ -114,8 +116,8 @@ def _turns(command: Commands, session: Session) -> None:
     command("abort", Validated, lambda _: session.abort())
 
     viewer = session.viewer
-    command("read_context", Version, lambda it: session.provenance(it.id, it.revision), "context")
-    command("plan_context", ForStory, lambda it: viewer.of_next_turn(it.story), "context")
+    command("read_context", AnyReply, lambda it: session.provenance(it.id, it.revision), "context")
+    command("plan_context", NextTurn, lambda it: viewer.of_next_turn(it.story, it.kind), "context")
     command("read_tokens", Version, lambda it: viewer.tokens_of_reply(it.id, it.revision), "tokens")
     command("count_tokens", Texts, lambda it: viewer.count_tokens(it.texts), "counts")
 
@@ -149,7 +151,7 @@ def _text(command: Commands, session: Session, broadcast: Broadcast) -> None:
     command("undo", ForStory, lambda it: session.undo(it.story))
     command("redo", ForStory, lambda it: session.redo(it.story))
     command("restore_cut", ForStory, lambda it: session.restore_cut(it.story))
-    command("pick", Choice, lambda it: session.pick(it.id))
+    command("pick", Version, lambda it: session.pick(it.id, it.revision))
     command("go_to", Destination, lambda it: session.go_to(it.id, is_end=it.exact))
     command("mark", Marking, lambda it: session.mark(it.id, it.name, it.pinned))
     command("edit", Edit, lambda it: session.edit(it.id, it.text, it.revision))

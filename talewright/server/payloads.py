@@ -58,6 +58,10 @@ class Draft(ForStory):
     kind: Kind | None = None
 
 
+class NextTurn(ForStory):
+    kind: Kind | None = None
+
+
 class Choice(Validated):
     id: RowId
 
@@ -154,6 +158,11 @@ class EntryChanges(Changes, EntryChoice):
 
 
 class Version(Choice):
+    revision: RowId | None = None
+
+
+class AnyReply(Validated):
+    id: RowId | None = None
     revision: RowId | None = None
 
 

@@ -76,9 +76,10 @@ class Checkpoints:
     def _reply_to(self, started: TurnStarted) -> LooseReply:
         story = self._desk.work.story
         replaced = story.passages.shown(started.replaces) if started.replaces else None
+        parents = story.passages.path[: replaced.num if replaced else None]
         return LooseReply(
             story_id=story.id,
-            parent_id=story.passages.path[replaced.num - 1 if replaced else -1].id,
+            parent_id=parents[-1].id if parents else None,
             replaces=started.replaces,
             at=started.at,
             texts=[],
@@ -121,5 +122,5 @@ class Checkpoints:
                 return
             is_open = reply.story_id == work.story.id
             story = work.story if is_open else Story(self._database, reply.story_id)
-            where = reply.store(story.passages)
+            where = reply.store(self._database, story)
         self._publish(Notice("warning", f"A reply that had not been stored is now {where}."))

@@ -22,6 +22,7 @@ from talewright.session.events import (
     StoryChanged,
 )
 from talewright.settings import Preferences, Settings
+from talewright.story.caret_replies import CaretReplies
 from talewright.story.catalogue import list_stories
 from talewright.story.cuts import cut_text
 from talewright.story.database import Database
@@ -41,6 +42,10 @@ class Work:
     is_library_changed: bool = False
     """Set by a change that adds, renames, trashes or restores a story."""
     are_portraits_changed: bool = False
+
+    @property
+    def caret_replies(self) -> CaretReplies:
+        return CaretReplies(self.database, self.story)
 
     def open(self, story: Story) -> None:
         # Starting on a full disk must not need a write.
@@ -137,10 +142,11 @@ class Desk:
         if is_other_story or old is not new:
             history = story.passages.history
             can_undo, can_redo = history.undoable is not None, history.redoable is not None
-            cut = cut_text(story.passages)
+            at_caret = after.caret_replies.current()
+            cut = (after.caret_replies.cut_text() if at_caret else "") or cut_text(story.passages)
             splices = story.passages.splices(old) if was else [Splice(0, 0, new)]
             for splice in list(splices) or [Splice(len(new), 0, ())]:
-                yield StoryChanged(story.id, *splice, can_undo, can_redo, cut)
+                yield StoryChanged(story.id, *splice, can_undo, can_redo, cut, at_caret)
         if is_other_story or after.is_library_changed or old[:1] != new[:1]:
             yield StoriesChanged(list_stories(self._database))
         if was is None or was.passages.marks != story.passages.marks:

@@ -7,6 +7,7 @@ from typing import Any, Literal
 from talewright.bridge.journal import HookTime, LogLine
 from talewright.modeling.gen_state import FinishReason
 from talewright.story.backups import Backup
+from talewright.story.caret_replies import CaretReply
 from talewright.story.catalogue import StorySummary
 from talewright.story.portraits import Portrait
 from talewright.story.tree import Mark, Passage
@@ -23,7 +24,9 @@ class StoryChanged:
     can_undo: bool
     can_redo: bool
     cut: str
-    """What was trimmed from the last passage, and can be put back."""
+    """What was trimmed from `caret_reply`, or else from the last passage, and can be put back."""
+    caret_reply: CaretReply | None
+    """Set while Retry would write there, and not at the end."""
 
 
 @dataclass(frozen=True)
@@ -147,6 +150,8 @@ class Caret:
     id: int
     revision: int
     offset: int
+    length: int = 0
+    """Of the earlier try that begins there, which a retry will take the place of."""
 
 
 @dataclass(frozen=True)

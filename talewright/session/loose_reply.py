@@ -1,12 +1,16 @@
 """A reply that is not in its story yet, and how it gets there without its turn."""
 
 import time
-from functools import partial
+from collections.abc import Sequence
 
 from pydantic import BaseModel, Field
 
 from talewright.session.events import Caret
+from talewright.story.caret_replies import CaretReplies
 from talewright.story.database import Database
+from talewright.story.generations import Origin
+from talewright.story.history import Operation
+from talewright.story.story import Story
 from talewright.story.tree import PassageTree
 
 NAME = "Recovered reply"
@@ -15,7 +19,8 @@ NAME = "Recovered reply"
 class LooseReply(BaseModel):
     id: int = Field(default_factory=time.time_ns)
     story_id: int
-    parent_id: int
+    parent_id: int | None
+    """None for a reply that replaces the opening."""
     replaces: int | None
     at: Caret | None
     texts: list[str]
@@ -26,15 +31,20 @@ class LooseReply(BaseModel):
     def drop_checkpoint(self, database: Database) -> None:
         database.run("DELETE FROM checkpoints WHERE id = ?", self.id)
 
-    def store(self, passages: PassageTree) -> str:
+    def store(self, database: Database, story: Story) -> str:
         """Where the story has moved on, the reply is kept beside it. Returns where it went."""
-        texts = [text for text in self.texts if text]
+        passages, texts = story.passages, [text for text in self.texts if text]
         if self.at:
-            _, is_shown = insert_at(passages, self.at, texts)
+            replies: list[tuple[str, Origin]] = [(text, {}) for text in texts]
+            _, is_shown = insert_at(CaretReplies(database, story), self.at, replies)
             return "in its passage" if is_shown else "among the revisions of its passage"
         if passages.path[-1].id == (self.replaces or self.parent_id):
-            passages.add_replies(texts, replacing_head=self.replaces is not None)
+            add_replies(passages, texts, replacing_head=self.replaces is not None)
             return "at the end of its story"
+        if self.parent_id is None:
+            for text in texts:
+                passages.add_revision_aside(self.replaces or passages.path[0].id, text, by="model")
+            return "among the revisions of the opening"
         for text in texts:
             passages.mark(passages.add_reply_aside(self.parent_id, text), NAME)
         return f"on a branch named “{NAME}”"
@@ -45,16 +55,16 @@ def checkpointed(database: Database) -> list[LooseReply]:
     return [LooseReply.model_validate_json(reply) for (reply,) in rows]
 
 
-def insert_at(passages: PassageTree, at: Caret, texts: list[str]) -> tuple[list[int], bool]:
-    """Returns a revision for each text, and whether the first is shown.
+def add_replies(passages: PassageTree, texts: Sequence[str], *, replacing_head: bool) -> list[int]:
+    """Like the tree's own, but undo also leads back to an opening that has been replaced."""
+    head = passages.path[-1]
+    ids = passages.add_replies(texts, replacing_head=replacing_head)
+    if replacing_head and head.num == 0:
+        passages.history.record(Operation("move", head.id, ids[0]))
+    return ids
 
-    It is, unless the passage has changed since.
-    """
-    around = passages.text_of(at.id, at.revision)
-    wholes = [around[: at.offset] + text + around[at.offset :] for text in texts]
-    aside = partial(passages.add_revision_aside, at.id, by="model", base=at.revision)
-    shown = passages.shown(at.id)
-    if shown is None or shown.revision != at.revision:
-        return list(map(aside, wholes)), False
-    passages.edit(at.id, wholes[0], by="model")
-    return [passages.path[shown.num].revision, *map(aside, wholes[1:])], True
+
+def insert_at(
+    caret_replies: CaretReplies, at: Caret, replies: Sequence[tuple[str, Origin]]
+) -> tuple[dict[int, Origin], bool]:
+    return caret_replies.add(at.id, at.revision, (at.offset, at.offset + at.length), replies)

@@ -1,9 +1,9 @@
-"""Looking back at how a reply came about, and having the model write it again."""
+"""Having the model write a reply again, from its record."""
 
 from dataclasses import dataclass
 from threading import Event
 
-from talewright.errors import ConflictError, ModelError, NotFoundError
+from talewright.errors import ConflictError, ModelError
 from talewright.modeling.cache import ContextCache
 from talewright.modeling.decode import generate
 from talewright.modeling.gen_state import FinishReason, GenState, SequenceState
@@ -12,10 +12,9 @@ from talewright.modeling.seams import lead_of
 from talewright.modeling.stoppers import Halt, Regenerate, Rewind, Stopper, Verdict
 from talewright.session.authorship import difference, other_quantisation
 from talewright.session.composition import banned_brackets, banned_tokens, grammar_of
-from talewright.session.desk import Desk
 from talewright.session.loader import LoadedModel, ModelLoader
 from talewright.settings import MAX_TOKENS, Settings
-from talewright.story.generations import Generation, Record, record_of
+from talewright.story.generations import Generation, Record
 
 
 @dataclass(frozen=True)
@@ -23,20 +22,6 @@ class Replay:
     text: str
     """As the model wrote it, before scripts and formatting."""
     is_same: bool
-
-
-def find_record(desk: Desk, passage_id: int, revision: int | None) -> Record:
-    """That of the revision, if the model made it at a caret, and else that of the passage."""
-    with desk.lock:
-        database, revisions = desk.work.database, desk.work.story.passages.revisions(passage_id)
-        asked = (one.revision for one in revisions if one.revision == revision)
-        records = [
-            *(record_of(database, one, "revisions") for one in asked),
-            record_of(database, passage_id),
-        ]
-    if record := next(filter(None, records), None):
-        return record
-    raise NotFoundError(f"There is no record of a model writing passage {passage_id}.")
 
 
 def replay(record: Record, loader: ModelLoader, abort: Event) -> Replay:

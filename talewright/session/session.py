@@ -28,7 +28,8 @@ from talewright.session.loader import ModelLoader
 from talewright.session.manuscript import Manuscript
 from talewright.session.models import Models
 from talewright.session.read_ahead import read_ahead
-from talewright.session.replay import Replay, find_record, replay
+from talewright.session.records import find_record
+from talewright.session.replay import Replay, replay
 from talewright.session.request import GenerationRequest
 from talewright.session.request_queue import RequestQueue
 from talewright.session.saved_caches import SavedCaches
@@ -138,7 +139,7 @@ class Session:
         with self._lock:
             return self.work.story.passages.revisions(passage_id)
 
-    def provenance(self, passage_id: int, revision: int | None = None) -> dict[str, Any]:
+    def provenance(self, passage_id: int | None, revision: int | None = None) -> dict[str, Any]:
         return self.viewer.of_reply(passage_id, revision)
 
     def settle(self) -> None:
@@ -195,11 +196,16 @@ class Session:
 
     def restore_cut(self, story_id: int | None = None) -> None:
         with self.turns.between_turns(story_id) as work:
-            restore_cut(work.story.passages)
+            if work.caret_replies.restore_cut() is None:
+                restore_cut(work.story.passages)
 
-    def pick(self, passage_id: int) -> None:
+    def pick(self, passage_id: int, revision: int | None = None) -> None:
+        """With a `revision`, it is among the tries at a caret."""
         with self.turns.between_turns() as work:
-            work.story.passages.pick(passage_id)
+            if revision is None:
+                work.story.passages.pick(passage_id)
+            else:
+                work.caret_replies.pick(passage_id, revision)
 
     def go_to(self, passage_id: int, *, is_end: bool = False) -> None:
         with self.turns.between_turns() as work:

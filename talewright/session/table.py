@@ -75,11 +75,18 @@ class Table:
         restored = restored_chars(record.origin, texts[-1]) if record else 0
         return StoryContexts(scene, passages, known, shiftable, is_caret, can_heal, restored)
 
-    def next_contexts(self, work: Work, assumed: InmodChanges | None = None) -> StoryContexts:
-        """As a turn would plan for the draft, if its scripts changed nothing but `assumed`."""
+    def next_contexts(
+        self, work: Work, assumed: InmodChanges | None = None, kind: str | None = None
+    ) -> StoryContexts:
+        """As a turn would plan for the draft, if its scripts changed nothing but `assumed`.
+
+        `kind` is how it will be sent in an adventure, if the client says: do, say or story.
+        """
         settings, passages = work.settings, work.story.passages
-        is_action = self.forecast.is_action and settings.mode == "adventure"
-        formatter = Formatter(settings, settings, is_action, self.forecast.is_speech)
+        is_action = kind != "story" if kind else self.forecast.is_action
+        is_speech = kind == "say" if kind else self.forecast.is_speech
+        is_adventure = settings.mode == "adventure"
+        formatter = Formatter(settings, settings, is_action and is_adventure, is_speech)
         typed = formatter.input(work.story.draft, last_text(passages.texts))
         texts = passages.texts
         if not typed:

@@ -1,8 +1,9 @@
 """The token view: how likely each piece of a stored reply was, and what else the model weighed."""
 
 import math
-from dataclasses import dataclass
-from itertools import pairwise
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from itertools import chain, pairwise
 
 from talewright.modeling.gen_state import GenState, SequenceState
 from talewright.modeling.logprobs import Choice
@@ -45,6 +46,29 @@ def read_tokens(record: Record, text: str) -> list[ReadToken]:
             tokens.append(ReadToken(offset, piece.text, _probability(piece.logprob), others))
         start = end
     return tokens
+
+
+def read_inserted_tokens(
+    record: Record, written: str, start: int, end: int, text: str
+) -> list[ReadToken]:
+    """The same, for a reply that was put in from `start` to `end` of the text `written`."""
+    runs = list(common_runs(written, text))
+    return [
+        replace(token, offset=new_start + into)
+        for token in read_tokens(record, written[start:end])
+        for old_start, new_start, length in runs
+        if 0 <= (into := start + token.offset - old_start) <= length - len(token.text)
+    ]
+
+
+def merged(replies: Iterable[list[ReadToken]]) -> list[ReadToken]:
+    """The tokens of several replies in one text, in order. Where two overlap, the first counts."""
+    tokens, taken = [], set[int]()
+    for token in chain.from_iterable(replies):
+        if taken.isdisjoint(covered := range(token.offset, token.offset + len(token.text))):
+            taken.update(covered)
+            tokens.append(token)
+    return sorted(tokens, key=lambda token: token.offset)
 
 
 def pieces_of(sequence: SequenceState, state: GenState) -> list[Piece]:

@@ -16,10 +16,11 @@ from talewright.session.desk import Desk, Work
 from talewright.session.events import Caret, Result, Token, TurnStarted
 from talewright.session.forecast import InmodChanges
 from talewright.session.loader import LoadedModel
+from talewright.session.past_lore import remembering_lore
 from talewright.session.table import Table, without_input
 from talewright.session.turn_record import Reply, TurnRecord, site_of
 from talewright.settings import RANDOM_SEED, ScriptLimits, Settings
-from talewright.story.cuts import noting_cut, restore_cut
+from talewright.story.cuts import cut_text, noting_cut, restore_cut
 from talewright.story.formatting import Formatter, last_text
 from talewright.story.generations import Generation, Origin
 from talewright.story.receipts import keep_receipt
@@ -91,10 +92,25 @@ def play(turn: Turn, table: Table, checkpoints: Checkpoints, abort: Event) -> Re
         with table.desk.change() as work:
             submission = without_input(work.story.passages, formatter)
             restore_cut(work.story.passages)
+    if turn.at and not turn.branches:
+        with table.desk.change() as work:
+            turn.at = _after_restored_cut(turn.at, work)
     if turn.at and turn.branches:
         with table.desk.change() as work:
             work.story.passages.cut(turn.at.id, turn.at.offset, turn.at.revision, turn.beginning)
     return _Play(turn, table, checkpoints, loaded, work, submission, abort).run()
+
+
+def _after_restored_cut(at: Caret, work: Work) -> Caret:
+    """A trimmed reply that is continued goes on from where it ran out."""
+    passages, offset = work.story.passages, None
+    last = passages.path[-1]
+    if work.caret_replies.ends_at(at.id, at.revision, at.offset):
+        offset = work.caret_replies.restore_cut()
+    elif at == Caret(last.id, last.revision, len(last.text)) and cut_text(passages):
+        restore_cut(passages)
+        offset = len(passages.texts[-1])
+    return at if offset is None else Caret(at.id, passages.require_shown(at.id).revision, offset)
 
 
 class _Play:
@@ -113,15 +129,17 @@ class _Play:
         self._cuts: dict[int, str] = {}
         with table.desk.lock:
             self._site = site = site_of(work, turn.at if not turn.branches else None, turn.is_retry)
+        follows_writer = bool(site.passages) and site.passages[-1].author == "writer"
         occasion = Occasion(
             typed,
-            opens_story=not site.passages,
+            opens_story=not (site.passages or site.replaced),
             is_retry=turn.is_retry,
-            repeats_submission=turn.is_retry and site.passages[-1].author == "writer",
+            repeats_submission=turn.is_retry and follows_writer and not site.caret,
             feedback=turn.feedback,
         )
+        is_caret = bool(turn.at or site.caret)
         self._contexts = table.contexts(
-            work, site.passages, site.texts, occasion, is_caret=turn.at is not None
+            work, site.passages, site.texts, occasion, is_caret=is_caret
         )
         self._scene = self._contexts.scene
         self._record = TurnRecord(self._scene, site)
@@ -135,16 +153,21 @@ class _Play:
             self._hooks.outmod([SequenceState(i, tokenizer, 0) for i in range(scene.settings.n)])
             return self._store(Result(), [], {}, None)
 
-        settings, number = scene.settings, self._turn.generation
-        if replaced:
-            settings = _reseeded(settings, len(replaced.alternatives))
+        settings = _reseeded(scene.settings, self._site.earlier_replies)
+        number, label = self._turn.generation, self._site.label
         replaced_id = replaced.id if replaced else None
         self._table.publish(TurnStarted(number, replaced_id, [""] * settings.n, self._site.caret))
         composition = Composition(
             self._loaded.story_cache, settings, self._hooks, self._contexts.build, self._abort
         )
+        labelled: set[int] = set()
         for event in composition.run(self._format_reply):
-            self._table.publish(Token(number, event.sequence, event.offset, event.text))
+            if label and event.sequence not in labelled:
+                labelled.add(event.sequence)
+                self._table.publish(Token(number, event.sequence, 0, label))
+            self._table.publish(
+                Token(number, event.sequence, len(label) + event.offset, event.text)
+            )
         origin = {
             **self._loaded.origin,
             "seed": composition.state.seed,
@@ -156,7 +179,8 @@ class _Play:
         sequences = composition.state.sequences
         in_turn = composition.state.in_turn
         generation = signed(composition.generation(), self._loaded.model, in_turn=in_turn)
-        return self._store(composition.result(), sequences, origin, generation)
+        generation = remembering_lore(generation, scene.stored_lore)
+        return self._store(_labelled(composition.result(), label), sequences, origin, generation)
 
     def _submit(self) -> None:
         turn = self._turn
@@ -191,6 +215,7 @@ class _Play:
         if self._scene.settings.constraint and self._scene.settings.frmtadsnsp:
             # A constraint knows nothing of the word before it.
             text = spaced_after(last_text(self._scene.chunks), text)
+        text = self._site.label + text
         origin = {**shared, "sequence": index, "finish_reason": sequence.finish_reason}
         return Reply(index, text, noting_cut(origin, text, self._cuts.get(index, "")), data)
 
@@ -236,8 +261,13 @@ def _formatter(turn: Turn, settings: Settings) -> Formatter:
     return Formatter(settings, settings, is_action, turn.is_speech)
 
 
+def _labelled(result: Result, label: str) -> Result:
+    outputs = [replace(one, text=one.text and label + one.text) for one in result.sequences]
+    return replace(result, sequences=outputs)
+
+
 def _reseeded(settings: Settings, earlier_replies: int) -> Settings:
     """Even under a fixed seed, a retry should give something new."""
-    if settings.sampler_seed == RANDOM_SEED:
+    if settings.sampler_seed == RANDOM_SEED or not earlier_replies:
         return settings
     return settings.changed({"sampler_seed": (settings.sampler_seed + earlier_replies) % 2**64})

@@ -8,10 +8,10 @@ from talewright.bridge.scene import Scene, Snapshot
 from talewright.errors import ConflictError, NotFoundError
 from talewright.session.desk import Work
 from talewright.session.events import Caret
-from talewright.session.loose_reply import insert_at
+from talewright.session.loose_reply import add_replies, insert_at
 from talewright.session.script_writes import store_script_writes
 from talewright.story.formatting import Formatter
-from talewright.story.generations import Generation, Origin, Table, store_generation
+from talewright.story.generations import Generation, Origin, store_generation
 from talewright.story.tree import Passage
 
 
@@ -23,6 +23,10 @@ class Site(NamedTuple):
     texts: tuple[str, ...]
     replaced: Passage | None = None
     caret: Caret | None = None
+    earlier_replies: int = 0
+    """How many there have been at this point, if this is a retry."""
+    label: str = ""
+    """The speaker's name, with which a new greeting begins. It is the only one of `texts`."""
 
 
 class Reply(NamedTuple):
@@ -35,10 +39,7 @@ class Reply(NamedTuple):
 def site_of(work: Work, at: Caret | None, is_retry: bool) -> Site:
     path, texts = work.story.passages.path, work.story.passages.texts
     if at is None:
-        # A retry never takes the writer's own words away.
-        if is_retry and path[-1].author == "model":
-            return Site(path[:-1], texts[:-1], replaced=path[-1])
-        return Site(path, texts)
+        return _site_of_retry(work) if is_retry else Site(path, texts)
     if (passage := work.story.passages.shown(at.id)) is None:
         raise NotFoundError("This passage is not in the story as it now stands.")
     if at.revision != passage.revision or at.offset > len(passage.text):
@@ -48,6 +49,23 @@ def site_of(work: Work, at: Caret | None, is_retry: bool) -> Site:
     # With no revision of its own, a script's edit of the part cannot be taken for the whole.
     part = replace(passage, text=passage.text[: at.offset], revision=0)
     return Site((*path[: part.num], part), (*texts[: part.num], part.text), caret=at)
+
+
+def _site_of_retry(work: Work) -> Site:
+    path, texts, settings = work.story.passages.path, work.story.passages.texts, work.settings
+    if reply := work.caret_replies.current():
+        site = site_of(work, Caret(reply.id, reply.revision, reply.offset, reply.length), False)
+        return site._replace(earlier_replies=len(work.caret_replies.of_passage(reply.id)))
+    # A retry never takes the writer's own words away.
+    if (last := path[-1]).author != "model":
+        return Site(path, texts)
+    site = Site(path[:-1], texts[:-1], replaced=last, earlier_replies=len(last.alternatives))
+    if site.passages:
+        return site
+    label = f"{settings.botname}:" if settings.mode == "chat" and settings.botname else ""
+    if not (label or settings.memory.strip()):
+        raise ConflictError("The model has nothing to write an opening from. Fill in the memory.")
+    return site._replace(texts=(label,), label=label)
 
 
 class TurnRecord:
@@ -86,8 +104,10 @@ class TurnRecord:
                 # The script that asked has failed, and nobody else wants the answer.
                 replies = []
         if replies and self._site.caret:
-            ids, is_shown = insert_at(passages, self._site.caret, [one.text for one in replies])
-            _store_records(work, generation, "revisions", ids, replies)
+            written = [(reply.text, reply.origin) for reply in replies]
+            origins, is_shown = insert_at(work.caret_replies, self._site.caret, written)
+            if generation:
+                store_generation(work.database, generation, "revisions", origins)
             if not is_shown:
                 warnings.append("You changed the passage, so the reply is among its revisions.")
         elif replies:
@@ -105,8 +125,10 @@ class TurnRecord:
         self, work: Work, replies: Sequence[Reply], generation: Generation | None
     ) -> None:
         passages, texts = work.story.passages, [reply.text for reply in replies]
-        ids = passages.add_replies(texts, replacing_head=self._site.replaced is not None)
-        _store_records(work, generation, "passages", ids, replies)
+        ids = add_replies(passages, texts, replacing_head=self._site.replaced is not None)
+        if generation:
+            origins = {id_: reply.origin for id_, reply in zip(ids, replies, strict=True)}
+            store_generation(work.database, generation, "passages", origins)
         for reply, passage_id in zip(replies, ids, strict=True):
             # A script that Stop has cut off keeps what it made of the submission.
             self._keep(work, passage_id, self._submission_data | reply.data)
@@ -129,15 +151,3 @@ class TurnRecord:
         """With no script that keeps data, a passage simply shares that of the one before."""
         if data:
             work.story.passages.set_script_data(passage_id, self._scene.dump(data))
-
-
-def _store_records(
-    work: Work,
-    generation: Generation | None,
-    table: Table,
-    ids: list[int],
-    replies: Sequence[Reply],
-) -> None:
-    if generation:
-        origins = {id_: reply.origin for id_, reply in zip(ids, replies, strict=True)}
-        store_generation(work.database, generation, table, origins)

@@ -2,15 +2,20 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import Any
 
 from talewright.session.authorship import can_read
-from talewright.session.replay import find_record
+from talewright.session.past_lore import changed_since, with_present_uids
+from talewright.session.records import find_record, last_reply
 from talewright.session.table import Table
-from talewright.session.tokens import ReadToken, read_tokens
-from talewright.story.generations import Record, latest_record
+from talewright.session.tokens import ReadToken, merged, read_inserted_tokens, read_tokens
+from talewright.story.generations import Record, latest_record, record_of
 from talewright.story.key_matches import match_length
 from talewright.story.plan import Firing, Plan
+
+# Each is compared with the whole passage, which may be a chapter.
+MAX_COLOURED_CARET_REPLIES = 30
 
 
 class ContextViewer:
@@ -21,27 +26,48 @@ class ContextViewer:
         # Not `count`, which would remember every state of a long memory.
         return [len(self._loader.require().model.tokenizer.encode(text)) for text in texts]
 
-    def of_reply(self, passage_id: int, revision: int | None = None) -> dict[str, Any]:
-        record, loaded = find_record(self._desk, passage_id, revision), self._loader.loaded
+    def of_reply(self, passage_id: int | None, revision: int | None = None) -> dict[str, Any]:
+        """Without a passage, it is the last reply."""
+        with self._desk.lock:
+            work, loaded = self._desk.work, self._loader.loaded
+            if passage_id is None:
+                passage_id, revision = last_reply(work)
+            record = find_record(self._desk, passage_id, revision)
         tokens, text = record.candidate.context, None
         if loaded and can_read(loaded.model, record.generation):
             lead = record.generation.lead_token
             text = loaded.model.tokenizer.decode(tokens if lead is None else [*tokens, lead])
-        plan = _describe(record.candidate.plan)
-        return {**record.origin, **plan, "prompt_tokens": len(tokens), "text": text}
+        return {
+            **record.origin,
+            **_describe(with_present_uids(record, work.story.lore)),
+            "prompt_tokens": len(tokens),
+            "text": text,
+            "changed_entries": changed_since(record, work.story.lore),
+        }
 
     def tokens_of_reply(self, passage_id: int, revision: int | None = None) -> list[ReadToken]:
         """With their offsets in that revision, or else in the text as it stands."""
         with self._desk.lock:
-            record = find_record(self._desk, passage_id, revision)
-            text = self._desk.work.story.passages.text_of(passage_id, revision)
-        return read_tokens(record, text)
+            work, first = self._desk.work, find_record(self._desk, passage_id, revision)
+            text_of, replies = work.story.passages.text_of, work.caret_replies
+            text, own = text_of(passage_id, revision), record_of(work.database, passage_id)
+            asked = [one for one in replies.of_passage(passage_id) if one.revision == revision]
+            inside = [
+                (record, text_of(passage_id, one.revision), one.position)
+                for one in islice(asked or replies.kept(passage_id), MAX_COLOURED_CARET_REPLIES)
+                if (record := record_of(work.database, one.revision, "revisions"))
+            ]
+        inserted = [
+            read_inserted_tokens(record, written, at.offset, at.offset + at.length, text)
+            for record, written, at in inside
+        ]
+        return merged([*inserted, read_tokens(own or first, text) if own or not inside else []])
 
-    def of_next_turn(self, story_id: int | None = None) -> dict[str, Any]:
+    def of_next_turn(self, story_id: int | None = None, kind: str | None = None) -> dict[str, Any]:
         work = self._desk.work_on(story_id)
         with self._desk.lock:
             latest = latest_record(work.database, work.story.passages.path)
-        contexts = self._table.next_contexts(work)
+        contexts = self._table.next_contexts(work, kind=kind)
         scene, context = contexts.scene, contexts.build(frozenset())
         lead = [context.lead.token] if context.lead else []
         return {

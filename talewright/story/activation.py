@@ -105,6 +105,11 @@ class Activation:
     _sightings: _Sightings = field(repr=False, compare=False)
     _gate: _Gate = field(repr=False, compare=False)
 
+    def first_scanned(self, depth: int) -> int:
+        """The number of the chunk in which a scan of this depth began."""
+        stretch = self._sightings.stretch
+        return stretch.place(stretch.start(depth) - len(stretch.text)).num
+
 
 def activate(
     book: Lorebook,
@@ -156,6 +161,22 @@ def activate(
     left_out = sorted(refused.keys() - granted.keys(), key=book.position)
     omissions = [refused[uid] for uid in left_out]
     return Activation(fired, omissions, gate.timers_after(fired), sightings, gate)
+
+
+def named_in(
+    text: str, book: Lorebook, settings: StorySettings, search: Search, sources: Set[int]
+) -> set[int]:
+    """The entries that a text fires, whatever its depth, time and chance.
+
+    `sources` have fired by other means, and may name more. A key that is too slow counts as found.
+    """
+    known = set(book.finder.find(text, search))
+    newest = named = {*book.matched_by(known), *book.constants, *sources}
+    for _ in range(settings.world_info_recursion):
+        claims = [_Claim(Firing(uid, "key"), (_STORY, 0), 0) for uid in newest]
+        newest = {claim.firing.uid for claim in _recursions(book, claims, known, search)} - named
+        named = named | newest
+    return named | book.users_of(search.slow_keys)
 
 
 def _running(timers: Mapping[int, int], book: Lorebook, now: int) -> dict[int, int]:

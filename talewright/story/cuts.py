@@ -10,14 +10,23 @@ def noting_cut(origin: Origin, kept: str, cut: str) -> Origin:
     return {**origin, "cut": cut, "cut_after": kept[-_REMEMBERED_CHARS:]} if cut else origin
 
 
+def without_cut(origin: Origin) -> Origin:
+    return {name: value for name, value in origin.items() if name not in ("cut", "cut_after")}
+
+
+def cut_after(origin: Origin | None, reply: str) -> str:
+    """What was trimmed from the reply, if that still ends as it did."""
+    match origin:
+        case {"cut": str(cut), "cut_after": str(ending)} if reply.endswith(ending):
+            return cut
+    return ""
+
+
 def cut_text(passages: PassageTree) -> str:
     """That of the last passage, for as long as it ends where it was trimmed."""
     if not passages.path or (last := passages.path[-1]).author != "model":
         return ""
-    match passages.origin(last.id):
-        case {"cut": str(cut), "cut_after": str(ending)} if last.text.endswith(ending):
-            return cut
-    return ""
+    return cut_after(passages.origin(last.id), last.text)
 
 
 def restore_cut(passages: PassageTree) -> None:

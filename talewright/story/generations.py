@@ -72,6 +72,10 @@ class Generation(BaseModel):
     """This and the next are None in records from before they were kept."""
     in_turn: bool | None = None
     """Whether the candidates were written one at a time."""
+    named_entries: dict[int, int] = {}
+    """The fingerprint of each entry that a plan names, by uid."""
+    all_entries: list[int] | None = None
+    """The fingerprints of the whole lorebook. None for a very large one, and in older records."""
 
     @property
     def highest_token(self) -> int:

@@ -57,6 +57,12 @@ class Lorebook:
     def fingerprint(self, uid: int) -> int:
         return fingerprint_of(self.entries[uid])
 
+    def fingerprints(self) -> list[int]:
+        """Of every entry, in no particular order."""
+        shared, own = self._shared.uids_by_fingerprint, self._own.uids_by_fingerprint
+        unchanged = (one for one, uids in shared.items() for _ in self._unchanged(uids))
+        return [*unchanged, *(one for one, uids in own.items() for _ in uids)]
+
     def with_fingerprint(self, fingerprint: int) -> int | None:
         """The uid of the last entry that has it."""
         uids = self._look_up(lambda index: index.uids_by_fingerprint.get(fingerprint, ()))

@@ -55,6 +55,15 @@ class Placement(NamedTuple):
     key: str | None
 
 
+class Evidence(NamedTuple):
+    """The chunks in which an entry's keys were last found."""
+
+    first_num: int
+    end_num: int
+    crc: int | None = None
+    """Of their text. None where the keys stood in a reply that was under way, or in an entry."""
+
+
 @dataclass(frozen=True)
 class Layout:
     """All that a plan takes over from the one before it."""
@@ -68,6 +77,8 @@ class Layout:
     """For sticky entries and cooldowns: the chunk at which each last fired."""
     fingerprints: Mapping[int, int] = field(default_factory=dict)
     """Of the entries in `lore` and `timers`, as they were."""
+    evidence: Mapping[int, Evidence] = field(default_factory=dict)
+    """For the same entries, unless they are constant."""
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from talewright.story.activation import activate
+from talewright.story.evidence import following_edits
 from talewright.story.lore import Entry, Lorebook
 from talewright.story.plan import Layout, Omission, Plan
 from talewright.story.planners.brief import Brief, Dialogue, fitted
@@ -30,7 +31,7 @@ class Game:
     def brief(self, submission, written=()):
         chunks, book = [*self.chunks, submission], Lorebook(dict(self.entries))
         settings = StorySettings(**self.settings)
-        previous = carried_over(self.layout, book)
+        previous = following_edits(carried_over(self.layout, book), book, chunks, settings)
         activation = activate(book, chunks, settings, timers=previous.timers, written=written)
         limits = len, self.max_tokens, self.dialogue
         return Brief(chunks, settings, book, activation, previous, *limits)

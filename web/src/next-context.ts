@@ -19,7 +19,7 @@ effect(() => {
   const { id } = story.value;
   let isWanted = true;
   const timer = setTimeout(async () => {
-    const reply = await send("plan_context", { story: id });
+    const reply = await send("plan_context", { story: id, kind: draftKind.peek() });
     if (!isWanted) return;
     batch(() => {
       nextContext.value = reply.ok ? reply.context : null;

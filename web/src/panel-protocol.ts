@@ -35,6 +35,8 @@ export interface PastContext {
   spans: Span[];
   omissions: Omission[];
   text: string | null;
+  /** Those added or changed since the reply. Null if that is not known. */
+  changed_entries: number[] | null;
 }
 
 /** JSON Schema, as far as the settings use it. */
@@ -62,7 +64,7 @@ export interface SettingsForm {
 declare module "./protocol" {
   interface Commands {
     count_tokens: { texts: string[] };
-    read_context: { id: number };
+    read_context: { id?: number };
     read_tree: { around?: number };
     read_run: { id: number };
     read_settings_form: Record<string, never>;

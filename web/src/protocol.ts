@@ -26,6 +26,12 @@ export interface Caret {
   offset: number;
 }
 
+/** A reply inside a passage. Its alternatives are revisions, and it has none once it is edited. */
+export interface CaretReply extends Caret {
+  length: number;
+  alternatives: number[];
+}
+
 /** A point in the story: a passage's number, and the code points of it that come before. */
 export interface Place {
   num: number;
@@ -278,6 +284,7 @@ export interface Events {
     can_undo: boolean;
     can_redo: boolean;
     cut: string;
+    caret_reply: CaretReply | null;
     /** Left out within `state`. */
     update?: number;
   };
@@ -309,7 +316,12 @@ export interface Events {
     previous: string | null;
     chat_template: string | null;
   };
-  start: { generation: number; replaces: number | null; texts: string[]; at: Caret | null };
+  start: {
+    generation: number;
+    replaces: number | null;
+    texts: string[];
+    at: (Caret & { length: number }) | null;
+  };
   token: { generation: number; sequence: number; offset: number; text: string };
   done: {
     generation: number;
@@ -345,12 +357,12 @@ export interface Commands {
     Keyed;
   read_passages: { start: number; end: number } & ForStory;
   read_tokens: { id: number };
-  plan_context: ForStory;
+  plan_context: { kind: "do" | "say" | "story" } & ForStory;
   abort: Nothing;
   restore_cut: ForStory;
   undo: ForStory;
   redo: ForStory;
-  pick: { id: number };
+  pick: { id: number; revision?: number };
   go_to: { id: number; exact?: boolean };
   mark: { id: number; name?: string; pinned?: boolean };
   read_revisions: { id: number };

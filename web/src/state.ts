@@ -2,6 +2,7 @@
 
 import { computed, signal } from "@preact/signals";
 import type {
+  CaretReply,
   Entry,
   Events,
   Folder,
@@ -28,6 +29,7 @@ export const story = signal({
   canUndo: false,
   canRedo: false,
   cut: "",
+  caretReply: null as CaretReply | null,
 });
 export const hasBegun = computed(() => story.value.first + story.value.passages.length > 0);
 export const openId = computed(() => story.value.id);
@@ -80,6 +82,7 @@ export const handlers: { [Name in keyof Events]: (event: Events[Name]) => void }
       canUndo: event.can_undo,
       canRedo: event.can_redo,
       cut: event.cut,
+      caretReply: event.caret_reply,
     };
   },
   stories(event) {

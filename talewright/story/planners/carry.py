@@ -1,14 +1,26 @@
 """What holds from one plan to the next."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
+from talewright.story.evidence import evidence_for
 from talewright.story.lore import Lorebook
 from talewright.story.plan import Layout, Place, Plan, Span
+from talewright.story.planners.brief import Brief
 
 
-def fingerprints(book: Lorebook, uids: Iterable[int]) -> Mapping[int, int]:
-    return {uid: book.fingerprint(uid) for uid in uids}
+def remembering_entries(layout: Layout, brief: Brief) -> Layout:
+    """With all that the next plan needs to tell whether each entry may stay."""
+    book, timers = brief.book, brief.activation.timers
+    uids = [*(one.uid for one in layout.lore), *timers]
+    return replace(
+        layout,
+        timers=timers,
+        fingerprints={uid: book.fingerprint(uid) for uid in uids},
+        evidence=evidence_for(
+            uids, brief.activation, brief.previous, book, brief.chunks, brief.settings
+        ),
+    )
 
 
 def carried_over(layout: Layout, book: Lorebook) -> Layout:
@@ -22,6 +34,7 @@ def carried_over(layout: Layout, book: Lorebook) -> Layout:
         layout,
         lore=tuple(one._replace(uid=now[one.uid]) for one in layout.lore if one.uid in now),
         timers={now[uid]: since for uid, since in layout.timers.items() if uid in now},
+        evidence={now[uid]: one for uid, one in layout.evidence.items() if uid in now},
     )
 
 

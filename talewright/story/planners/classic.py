@@ -2,7 +2,7 @@
 
 from talewright.story.plan import Layout, Plan
 from talewright.story.planners.brief import Brief
-from talewright.story.planners.carry import fingerprints
+from talewright.story.planners.carry import remembering_entries
 from talewright.story.planners.draft import Draft, Insert
 
 
@@ -12,6 +12,5 @@ def plan_classic(brief: Brief) -> Plan:
     end = len(draft.tail.text)
     start, _ = draft.fill(draft.story_tokens, max(1, brief.max_tokens // 4), end)
     note = Insert(draft.tail.at_depth(brief.settings.authors_note_depth, end), draft.note)
-    timers = brief.activation.timers
-    layout = Layout(timers=timers, fingerprints=fingerprints(brief.book, timers))
+    layout = remembering_entries(Layout(), brief)
     return draft.finish(start, [note, *draft.by_depth()], layout)

@@ -13,7 +13,7 @@ from itertools import pairwise
 
 from talewright.story.plan import Firing, Layout, Place, Placement, Plan
 from talewright.story.planners.brief import Brief
-from talewright.story.planners.carry import fingerprints
+from talewright.story.planners.carry import remembering_entries
 from talewright.story.planners.draft import Draft, Insert
 from talewright.story.planners.tail import MAX_LINE_CHARS
 
@@ -58,7 +58,7 @@ class _Stable:
         }
 
     def plan(self) -> Plan:
-        tail, previous, timers = self._tail, self._previous, self._brief.activation.timers
+        tail, previous = self._tail, self._previous
         old_start = max(0, tail.offset(previous.start)) if previous.start else 0
         standing = self._standing_lore(old_start)
         start = self._start(old_start, standing)
@@ -75,11 +75,9 @@ class _Stable:
             else "",
             tail.place(note.offset) if note.span.text else None,
             tuple(Placement(uid, tail.place(at), span.key) for uid, (at, span) in lore.items()),
-            timers,
-            fingerprints(self._brief.book, [*lore, *timers]),
         )
         inserts = [note, *lore.values(), *self._draft.by_depth(self._settled)]
-        return self._draft.finish(start, inserts, layout)
+        return self._draft.finish(start, inserts, remembering_entries(layout, self._brief))
 
     def _standing_lore(self, start: int) -> dict[int, Insert]:
         """The entries of the previous plan that stay, unless their text leaves."""

@@ -5,6 +5,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from itertools import accumulate, pairwise
 
+from talewright.story.messages import message_starts
 from talewright.story.plan import Place
 from talewright.story.planners.brief import MAX_CHARS_PER_TOKEN, Brief
 from talewright.story.sentences import split_sentences
@@ -39,6 +40,8 @@ class Tail:
         self._starts = list(accumulate(lengths, initial=len(self.text) - chars))
         self.cuts = list(accumulate(map(len, split_sentences(self.text)), initial=0))
         """Where each sentence begins, and then the end."""
+        is_chat = brief.settings.mode == "chat"
+        self._message_starts = message_starts(self.text, brief.settings) if is_chat else []
 
     def offset(self, place: Place) -> int:
         """The nearest point to `place`. Negative if that is before the tail."""
@@ -62,7 +65,12 @@ class Tail:
         return bisect_left(self._starts, end) - bisect_left(self._starts, start)
 
     def sentence_at(self, offset: int) -> int:
-        """Where something can be put in before this point, without splitting a sentence."""
+        """Where something can be put in before this point, without splitting a sentence.
+
+        In a chat or a dialogue, it does not split a message either.
+        """
+        if begun := bisect_right(self._message_starts, offset):
+            return self._message_starts[begun - 1]
         if self._dialogue is None:
             index = max(0, bisect_right(self.cuts, offset) - 1)
             while index and _FALSE_END.match(self.text, self.cuts[index]):
@@ -86,7 +94,7 @@ class Tail:
     def at_depth(self, depth: int, end: int) -> int:
         """The last point that `depth` chunks and `depth` sentences part from `end`."""
         if depth == 0:
-            return self.sentence_at(end) if self._dialogue else end
+            return self.sentence_at(end) if self._dialogue or self._message_starts else end
         chunk, sentence = (
             bisect_left(self._starts, end) - depth,
             bisect_left(self.cuts, end) - depth,

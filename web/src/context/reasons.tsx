@@ -22,10 +22,12 @@ const CAUSES: Record<string, (key: string) => string> = {
 
 const REASONS: Record<string, string> = {
   lore_budget: "It fired, but there was no room left for world info.",
-  probability: "Its key was found, but it lost the roll of its probability.",
-  cooldown: "Its key was found, but it is cooling down.",
+  probability: "It would have fired, but it lost the roll of its probability.",
+  cooldown: "It would have fired, but it is cooling down.",
   slow_key: "A pattern among its keys took too long.",
 };
+
+const CHANGED = "It was added or changed after this.";
 
 const LOSSES: Record<string, string> = {
   story: "The story's beginning no longer fits. Put what matters of it into memory.",
@@ -35,7 +37,14 @@ const LOSSES: Record<string, string> = {
   genres: "The genres do not fit.",
 };
 
-export function Reasons({ spans, omissions }: { spans: Span[]; omissions: Omission[] }) {
+export function Reasons(props: {
+  spans: Span[];
+  omissions: Omission[];
+  /** For a past reply: the entries that were added or changed since, or null if none can tell. */
+  changed?: number[] | null;
+}) {
+  const { spans, omissions, changed } = props;
+  const changedUids = new Set(changed);
   const entries = new Map(lore.value.map((entry) => [entry.uid, entry]));
   const present = spans.filter(({ source }) => source === "lore");
   const reasons = new Map(omissions.map(({ uid, reason }) => [uid, REASONS[reason]]));
@@ -43,6 +52,12 @@ export function Reasons({ spans, omissions }: { spans: Span[]; omissions: Omissi
   const absent = lore.value.filter(({ uid }) => !uids.has(uid));
   // Those that nearly got in come first.
   absent.sort((one, other) => Number(reasons.has(other.uid)) - Number(reasons.has(one.uid)));
+  function why(entry: Entry): string {
+    const recorded = reasons.get(entry.uid);
+    if (recorded) return recorded;
+    if (changed === null) return "It was not in this context. The reason was not recorded.";
+    return changedUids.has(entry.uid) ? CHANGED : whyNotFired(entry);
+  }
   return (
     <>
       {omissions.map(
@@ -65,7 +80,7 @@ export function Reasons({ spans, omissions }: { spans: Span[]; omissions: Omissi
       )}
       {absent.length > 0 && (
         <Fold label="Left out" note={counted(absent.length, "entry", "entries")} remembered>
-          <Absent entries={absent} why={(entry) => reasons.get(entry.uid) ?? whyNotFired(entry)} />
+          <Absent entries={absent} why={why} />
         </Fold>
       )}
     </>
@@ -75,7 +90,7 @@ export function Reasons({ spans, omissions }: { spans: Span[]; omissions: Omissi
 function whyNotFired(entry: Entry): string {
   if (!entry.enabled) return "It is switched off.";
   if (!entry.content.trim()) return "It has no text.";
-  if (entry.constant) return "It was added or changed after this.";
+  if (entry.constant) return CHANGED;
   if (entry.keys.length === 0) return "It has no keys.";
   const others = [
     entry.selective && entry.secondary_keys.length > 0 && ", or its secondary keys rule it out",
@@ -121,7 +136,7 @@ function Reason(props: { uid: number; entry?: Entry; tokens?: number; children?:
           {nameOf(entry)}
         </button>
       ) : (
-        <span class="name">{uid < 0 ? "A script's entry" : "A deleted entry"}</span>
+        <span class="name">{uid < 0 ? "A script's entry" : "A deleted or changed entry"}</span>
       )}
       {tokens !== undefined && <span class="help">{counted(tokens, "token")}</span>}
       <p class="help">{props.children}</p>

@@ -9,7 +9,7 @@ import { shortName } from "../models/state";
 import { nextContext, nextContextError, type Omission, type Span } from "../next-context";
 import { send } from "../server";
 import { showTab } from "../sidebar";
-import { story } from "../state";
+import { lore, story } from "../state";
 import { Bar, ExactText } from "./parts";
 import { Reasons } from "./reasons";
 import "../styles/context.css";
@@ -34,11 +34,10 @@ export function ContextPanel() {
   const set = (value: typeof subject.value) => {
     subject.value = value;
   };
-  const id = (chosen ?? passages.findLast(({ author }) => author === "model"))?.id;
   return (
     <>
       <Select label="Context of" options={options} field={{ value, set }} />
-      {value === "next" ? <Next /> : <Past id={id} />}
+      {value === "next" ? <Next /> : <Past id={chosen?.id} />}
     </>
   );
 }
@@ -60,9 +59,9 @@ function Next() {
   );
 }
 
+/** Without an id it is the last reply, which may have been written at a caret. */
 function Past({ id }: { id: number | undefined }) {
-  const reply = useAnswer(async () => id !== undefined && send("read_context", { id }), [id]);
-  if (id === undefined) return <p class="help">The model has not written here yet.</p>;
+  const reply = useAnswer(() => send("read_context", { id }), [id, story.value, lore.value]);
   if (!reply) return null;
   if (!reply.ok) return <p class="help">{reply.error}</p>;
   const { context } = reply;
@@ -92,6 +91,7 @@ function Reading(props: {
   spans: Span[];
   omissions: Omission[];
   text: string | null;
+  changed_entries?: number[] | null;
   children: ComponentChildren;
 }) {
   const { spans, omissions } = props;
@@ -104,7 +104,7 @@ function Reading(props: {
         reserved={props.reserved}
       />
       {props.children}
-      <Reasons spans={spans} omissions={omissions} />
+      <Reasons spans={spans} omissions={omissions} changed={props.changed_entries} />
       <ExactText spans={spans} text={props.text} />
     </>
   );

@@ -5,6 +5,7 @@ import type { Commands, Passage, Reply } from "../protocol";
 import { save } from "../saving";
 import { act, newKey, on, send } from "../server";
 import { hasBegun, isIdle, model, notify, openId, story, turn } from "../state";
+import { followCaretReply, replyWithTries, showCaretReply } from "./caret-reply";
 import { toOffset } from "./code-points";
 import { sheetField } from "./fields";
 import { isStored } from "./sync";
@@ -45,7 +46,10 @@ export async function play<Name extends "submit" | "retry" | "generate_at">(
   payload: Commands[Name],
 ): Promise<Reply> {
   isWaiting.value = true;
-  if (name !== "generate_at") showEnd();
+  const isRetryAtCaret = name === "retry" && story.value.caretReply !== null;
+  if (isRetryAtCaret) showCaretReply();
+  else if (name !== "generate_at") showEnd();
+  if (isRetryAtCaret || name === "generate_at") followCaretReply();
   const reply = await act(name, { key: newKey(), ...payload });
   isWaiting.value = false;
   if (!reply.ok) leadCaret(null);
@@ -78,13 +82,26 @@ function step(name: "undo" | "redo", isPossible: () => boolean): void {
 export const undo = () => step("undo", () => canUndo.value);
 export const redo = () => step("redo", () => canRedo.value);
 
-export function neighbour(passage: Passage | undefined, by: 1 | -1): number | undefined {
-  return passage?.alternatives[passage.alternatives.indexOf(passage.id) + by];
+/** What the arrows step through: the tries at a caret, or else the passage's alternatives. */
+export const alternatives = computed(() => {
+  const [reply, passage] = [replyWithTries.value, currentPassage.value];
+  const all = (reply ?? passage)?.alternatives ?? [];
+  return { all, index: all.indexOf(reply?.revision ?? passage?.id ?? 0) };
+});
+
+export function neighbour(by: 1 | -1): number | undefined {
+  const { all, index } = alternatives.value;
+  return all[index + by];
+}
+
+export async function pickTry(id: number, revision: number): Promise<void> {
+  if ((await act("pick", { id, revision })).ok) showCaretReply();
 }
 
 export async function changeAlternative(by: 1 | -1): Promise<void> {
-  const passage = currentPassage.value;
-  const id = neighbour(passage, by);
+  const [reply, passage] = [replyWithTries.value, currentPassage.value];
+  const id = neighbour(by);
+  if (reply && id !== undefined && isFree.value) return pickTry(reply.id, id);
   if (!passage || id === undefined || !isFree.value || !(await act("pick", { id })).ok) return;
   // The caret keeps to this place in the story, so that the next change is of the same passage.
   const part = view.state.field(sheetField).numbered(passage.num);

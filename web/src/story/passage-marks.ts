@@ -11,7 +11,7 @@ const AUTHORS = {
   model: Decoration.mark({ class: "by-model" }),
 };
 
-export const placeAmongAlternatives = ({ id, alternatives }: Passage) =>
+const placeAmongAlternatives = ({ id, alternatives }: Passage) =>
   `${alternatives.indexOf(id) + 1} of ${alternatives.length}`;
 
 /** Its label is drawn by the style sheet, so that it is never read or copied with the story. */

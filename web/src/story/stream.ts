@@ -46,13 +46,15 @@ function place(sheet: Sheet) {
   const now = turn.peek();
   if (!now) return [];
   if (now.at) {
-    const { id, revision, offset } = now.at;
+    const { id, revision, offset, length } = now.at;
     const index = sheet.parts.findIndex(({ passage }) => passage?.id === id);
     const part = index < 0 ? null : sheet.part(index);
     if (part?.passage?.revision !== revision) return [];
     const stored = part.passage.text;
     const typedSince = ChangeSet.of(difference(stored, part.text), stored.length, "\n");
-    return inserted.range(part.from + typedSince.mapPos(toIndex(stored, offset), 1));
+    const from = part.from + typedSince.mapPos(toIndex(stored, offset), 1);
+    const to = part.from + typedSince.mapPos(toIndex(stored, offset + length), -1);
+    return from < to ? Decoration.replace({ widget }).range(from, to) : inserted.range(from);
   }
   const { ending } = sheet;
   const last = ending.index > 0 ? sheet.part(ending.index - 1) : null;

@@ -32,12 +32,14 @@ openId.subscribe(() => {
   askedRevisions.clear();
 });
 
-async function fetchTokens({ id, revision, author }: Passage): Promise<void> {
-  if (author !== "model" || askedRevisions.get(id) === revision) return;
+async function fetchTokens({ id, revision, author, insertions }: Passage): Promise<void> {
+  const hasReply = author === "model" || insertions.length > 0 || known.peek().has(id);
+  if (!hasReply || askedRevisions.get(id) === revision) return;
   askedRevisions.set(id, revision);
   const reply = await send("read_tokens", { id });
   if (reply.ok) known.value = new Map(known.peek()).set(id, reply.tokens);
   else if (reply.lost) askedRevisions.delete(id);
+  else if (known.peek().has(id)) known.value = new Map(known.peek()).set(id, []);
 }
 
 const shown = mirror(computed(() => (showsTokens.value && connected.value ? known.value : null)));

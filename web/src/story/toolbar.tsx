@@ -5,9 +5,9 @@ import { computed, signal } from "@preact/signals";
 import type { ComponentChildren } from "preact";
 import { makeEntry, showEntry } from "../lore/showing";
 import { PassageDetails } from "../passage/details";
-import type { Passage } from "../protocol";
 import { hasBegun } from "../state";
 import {
+  alternatives,
   canWrite,
   changeAlternative,
   continueFromCaret,
@@ -17,7 +17,6 @@ import {
 } from "./commands";
 import { entriesAt } from "./context-marks";
 import { showsKeys } from "./keys";
-import { placeAmongAlternatives } from "./passage-marks";
 import { TokenChoices } from "./token-choices";
 import { showsTokens, toggleTokens } from "./tokens";
 import { editorState, isInText, view } from "./view";
@@ -58,7 +57,7 @@ export function Toolbar() {
     <div class="tools">
       {showsTokens.value && hasBegun.value && <TokenChoices />}
       <div class="toolbar">
-        {passage && <Alternatives passage={passage} />}
+        <Alternatives />
         {passage && isInText.value && (hasSelection.value ? <ForSelection /> : <ForCaret />)}
         <div class="views">
           {passage && (
@@ -99,12 +98,13 @@ export function Toolbar() {
   );
 }
 
-function Alternatives({ passage }: { passage: Passage }) {
-  if (passage.alternatives.length < 2) return null;
+function Alternatives() {
+  const { all, index } = alternatives.value;
+  if (all.length < 2) return null;
   const step = (label: string, sign: string, by: 1 | -1) => (
     <Tool
       label={label}
-      isOff={!isFree.value || neighbour(passage, by) === undefined}
+      isOff={!isFree.value || neighbour(by) === undefined}
       onClick={() => changeAlternative(by)}
     >
       {sign}
@@ -113,7 +113,7 @@ function Alternatives({ passage }: { passage: Passage }) {
   return (
     <nav class="alternatives" aria-label="Alternatives">
       {step("Previous alternative", "‹", -1)}
-      <span aria-live="polite">{placeAmongAlternatives(passage)}</span>
+      <span aria-live="polite">{`${index + 1} of ${all.length}`}</span>
       {step("Next alternative", "›", 1)}
     </nav>
   );
