@@ -16,11 +16,13 @@ from talewright.server.payloads import (
     Destination,
     Draft,
     DraftModel,
+    EarlierTextPage,
     Edit,
     EntryChanges,
     EntryChoice,
     FolderName,
     ForStory,
+    ListPage,
     LoraList,
     Marking,
     Named,
@@ -32,6 +34,7 @@ from talewright.server.payloads import (
     NextTurn,
     Page,
     Retry,
+    RevisionPage,
     ScriptChoice,
     ScriptFile,
     ScriptOption,
@@ -155,8 +158,18 @@ def _text(command: Commands, session: Session, broadcast: Broadcast) -> None:
     command("go_to", Destination, lambda it: session.go_to(it.id, is_end=it.exact))
     command("mark", Marking, lambda it: session.mark(it.id, it.name, it.pinned))
     command("edit", Edit, lambda it: session.edit(it.id, it.text, it.revision))
-    command("read_revisions", Choice, lambda it: session.revisions(it.id), "revisions")
+    command(
+        "read_revisions",
+        RevisionPage,
+        lambda it: session.revisions(it.id, it.before, it.limit, with_texts=it.texts),
+        "revisions",
+    )
     command("draft", Draft, partial(_store_draft, session))
+
+
+def _deleted_entries(session: Session, it: ListPage) -> object:
+    deleted = session.deleted_entries(it.before, it.story)
+    return [{**vars(one), "entry": vars(one.entry)} for one in deleted]
 
 
 def _settings_and_lore(command: Commands, session: Session) -> None:
@@ -172,6 +185,14 @@ def _settings_and_lore(command: Commands, session: Session) -> None:
         "change_entry", EntryChanges, lambda it: session.change_entry(it.uid, it.values, it.seen)
     )
     command("delete_entry", EntryChoice, lambda it: session.delete_entry(it.uid))
+    command("read_deleted_entries", ListPage, partial(_deleted_entries, session), "entries")
+    command("restore_entry", Choice, lambda it: session.restore_entry(it.id), "uid")
+    command(
+        "read_earlier_texts",
+        EarlierTextPage,
+        lambda it: session.earlier_texts(it.setting, it.before, it.story),
+        "texts",
+    )
     command("add_folder", NewFolder, lambda it: session.add_folder(it.name, it.story), "uid")
     command("rename_folder", FolderName, lambda it: session.rename_folder(it.uid, it.name))
     command("delete_folder", EntryChoice, lambda it: session.delete_folder(it.uid))

@@ -4,16 +4,16 @@ import re
 from dataclasses import dataclass
 from functools import partial
 from io import BytesIO
-from typing import Annotated, Literal
+from typing import IO, Annotated, Literal
 
 from flask import Blueprint, Response, request, send_file, url_for
 from pydantic import Field, Json, field_validator
-from werkzeug.exceptions import BadRequest
+from werkzeug.exceptions import BadRequest, RequestEntityTooLarge
 
 from talewright.server.operation import operation
 from talewright.session.session import Session
 from talewright.session.transfer import Destination, ImportReport
-from talewright.story.formats.limits import MAX_FILE_BYTES
+from talewright.story.formats.limits import FileTooLargeError
 from talewright.story.formats.readers import read_file
 from talewright.story.formats.writers import WRITERS
 from talewright.story.portraits import MAX_PORTRAIT_BYTES, MEDIA_TYPES, media_type
@@ -23,6 +23,8 @@ from talewright.validation import Phrase, RowId, Text, Validated
 _STORY = f"/stories/<int(max={2**63 - 1}):story>"
 _NOT_IN_FILE_NAMES = re.compile(r'[\x00-\x20\x7f-\xa0/\\:*?"<>|]+')
 _MAX_FILE_NAME_CHARS = 60
+# A story file is parsed as it arrives. The reader refuses any other file far sooner.
+_MAX_UPLOAD_BYTES = 16 << 30
 
 
 class ImportOptions(Validated):
@@ -74,17 +76,20 @@ def files_api(session: Session) -> Blueprint:
     api, transfer = Blueprint("Files", __name__), session.transfer
 
     @api.post("/import")
-    @operation(max_bytes=MAX_FILE_BYTES)
-    def import_file(body: bytes, query: ImportOptions) -> ImportReport:
+    @operation(body=bytes, max_bytes=_MAX_UPLOAD_BYTES)
+    def import_file(query: ImportOptions) -> ImportReport:
         """Import a story, lorebook, character card, chat or preset.
 
         The body is the file, or a form with the file. With the status `needs_answers`, nothing was
         stored: send it again with `answers`.
         """
-        data, name = _file(body)
-        read = partial(read_file, data, query.name or name, query.answers)
+        stream, name = _file(request.stream)
+        read = partial(read_file, stream, query.name or name, query.answers)
         to = Destination(query.into, query.story, query.with_settings, query.dry_run)
-        return transfer.bring_in(read, to)
+        try:
+            return transfer.bring_in(read, to)
+        except FileTooLargeError as error:
+            raise RequestEntityTooLarge(str(error)) from None
 
     @api.get(f"{_STORY}/export")
     @operation(files=sorted({writer.media_type for writer in WRITERS.values()}))
@@ -117,7 +122,7 @@ def files_api(session: Session) -> Blueprint:
     @operation(max_bytes=MAX_PORTRAIT_BYTES)
     def put_portrait(story: int, body: bytes, query: Speaker) -> Portraits:
         """Give a speaker a portrait: a PNG, JPEG, GIF or WebP image."""
-        transfer.set_portrait(story, query.speaker, _file(body)[0])
+        transfer.set_portrait(story, query.speaker, _file(BytesIO(body))[0].read())
         return listed(story)
 
     @api.delete(f"{_STORY}/portraits/image")
@@ -138,11 +143,11 @@ def files_api(session: Session) -> Blueprint:
     return api
 
 
-def _file(body: bytes) -> tuple[bytes, str]:
-    """Its bytes, and its name if it came in a form."""
+def _file(body: IO[bytes]) -> tuple[IO[bytes], str]:
+    """Its content, and its name if it came in a form."""
     if request.mimetype != "multipart/form-data":
         return body, ""
     files = [file for _, file in request.files.items(multi=True)]
     if len(files) != 1:
         raise BadRequest(f"The form should have one file, and has {len(files)}.")
-    return files[0].read(), files[0].filename or ""
+    return files[0].stream, files[0].filename or ""

@@ -53,7 +53,8 @@ class Operation:
             request.max_content_length = self.max_bytes
         if self.query:
             arguments["query"] = self.query.model_validate(request.args.to_dict(), strict=False)
-        data = _whole_body() if self.body else b""
+        is_streamed = self.body is bytes and not self.takes_body
+        data = _whole_body() if self.body and not is_streamed else b""
         if self.body and self.takes_body and (self.needs_body or data):
             if issubclass(self.body, BaseModel):
                 arguments["body"] = self.body.model_validate(json_body())
@@ -65,7 +66,7 @@ class Operation:
 def operation(
     *,
     doc: str = "",
-    body: type[BaseModel] | None = None,
+    body: type[BaseModel] | type[bytes] | None = None,
     reply: Any = None,
     events: Any = None,
     files: Sequence[str] = (),

@@ -9,7 +9,9 @@ from talewright.bridge.sources import MAX_FILE_BYTES
 from talewright.modeling.choice import Loras, Name
 from talewright.session import events
 from talewright.session.manuscript import Addition
+from talewright.session.revision_list import MAX_PAGE_REVISIONS
 from talewright.session.script_folder import Part
+from talewright.story.earlier_texts import Setting
 from talewright.story.lore import Entry
 from talewright.story.tree import Rewrite
 from talewright.validation import Phrase, RowId, Text, Validated
@@ -100,6 +102,20 @@ class Destination(Choice):
 class Page(ForStory):
     start: Index
     end: Index
+
+
+class RevisionPage(Choice):
+    before: RowId | None = None
+    limit: int = Field(MAX_PAGE_REVISIONS, ge=1, le=MAX_PAGE_REVISIONS)
+    texts: bool = True
+
+
+class ListPage(ForStory):
+    before: RowId | None = None
+
+
+class EarlierTextPage(ListPage):
+    setting: Setting
 
 
 class Neighbourhood(ForStory):

@@ -118,8 +118,8 @@ class Manuscript:
             and last.operation == passages.history.undoable
             and stroke.goes_on_from(last.stroke)
         )
-        # Else a long passage would be stored whole for every few letters. No word is lost by it.
-        if goes_on and not stroke.removed_chars:
+        # Every word of a half-typed state is in the next one, or after deleting in the one before.
+        if goes_on and not (stroke.removed_chars and stroke.added):
             passages.amend(edit)
         else:
             passages.edit_all([edit], joined=goes_on)

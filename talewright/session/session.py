@@ -32,6 +32,7 @@ from talewright.session.records import find_record
 from talewright.session.replay import Replay, replay
 from talewright.session.request import GenerationRequest
 from talewright.session.request_queue import RequestQueue
+from talewright.session.revision_list import MAX_PAGE_REVISIONS, ListedRevision, list_revisions
 from talewright.session.saved_caches import SavedCaches
 from talewright.session.saves import Saves
 from talewright.session.script_folder import ScriptFolder
@@ -44,8 +45,9 @@ from talewright.session.turn_queue import TurnQueue
 from talewright.session.vault import Vault
 from talewright.session.viewer import ContextViewer
 from talewright.story.cuts import restore_cut
+from talewright.story.deleted_entries import DeletedEntry, list_deleted
+from talewright.story.earlier_texts import EarlierText, EarlierTexts, Setting
 from talewright.story.lore import Entry
-from talewright.story.revisions import Revision
 
 
 class Session:
@@ -135,9 +137,29 @@ class Session:
             stored = *self.desk.describe(), self.vault.status
             yield [*stored, *scripts, self.models.status, *self.turns.streaming, *notices]
 
-    def revisions(self, passage_id: int) -> list[Revision]:
+    def revisions(
+        self,
+        passage_id: int,
+        before: int | None = None,
+        limit: int = MAX_PAGE_REVISIONS,
+        *,
+        with_texts: bool = True,
+    ) -> list[ListedRevision]:
+        return list_revisions(self.desk, passage_id, before, limit, with_texts=with_texts)
+
+    def deleted_entries(
+        self, before: int | None = None, story_id: int | None = None
+    ) -> list[DeletedEntry]:
         with self._lock:
-            return self.work.story.passages.revisions(passage_id)
+            work = self.desk.work_on(story_id)
+            return list_deleted(work.database, work.story.id, before)
+
+    def earlier_texts(
+        self, setting: Setting, before: int | None = None, story_id: int | None = None
+    ) -> list[EarlierText]:
+        with self._lock:
+            work = self.desk.work_on(story_id)
+            return EarlierTexts(work.database, work.story.id, setting).page(before)
 
     def provenance(self, passage_id: int | None, revision: int | None = None) -> dict[str, Any]:
         return self.viewer.of_reply(passage_id, revision)
@@ -260,6 +282,10 @@ class Session:
     def delete_entry(self, uid: int) -> None:
         with self.desk.change() as work:
             work.story.delete_entry(uid)
+
+    def restore_entry(self, deleted_id: int) -> int:
+        with self.desk.change() as work:
+            return work.story.restore_entry(deleted_id)
 
     def add_folder(self, name: str, story_id: int | None = None) -> int:
         with self.desk.change(story_id) as work:

@@ -20,6 +20,7 @@ def copy_story(source: Database, story_id: int, target: Database) -> int:
     passages = copier.passages()
     copier.operations({"move": passages, "edit": copier.revisions(passages)})
     copier.lore()
+    copier.earlier_texts()
     copier.portraits()
     sql = "UPDATE stories SET head_id = ?, opening_id = ? WHERE id = ?"
     target.run(sql, passages[head_id], passages[opening_id], copy_id)
@@ -34,7 +35,9 @@ class _Copier:
         self._target, self._copy_id = target, copy_id
 
     def passages(self) -> Ids:
-        columns = "parent_id, script_data_id, generation_id, num, author, origin, name, pinned"
+        columns = (
+            "parent_id, script_data_id, generation_id, num, author, origin, name, pinned, is_end"
+        )
         rows = self._source.rows(
             f"SELECT id, {columns} FROM passages WHERE story_id = ? ORDER BY id", self._story_id
         )
@@ -43,31 +46,41 @@ class _Copier:
         ids: Ids = {None: None}
         for passage_id, parent_id, data_id, generation_id, *rest in rows:
             ids[passage_id] = self._target.run(
-                f"INSERT INTO passages (story_id, {columns}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                f"INSERT INTO passages (story_id, {columns}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
                 *(self._copy_id, ids[parent_id], data[data_id], generations[generation_id], *rest),
             )
+        for passage_id, child_id in self._source.rows(
+            "SELECT id, last_child_id FROM passages WHERE story_id = ? AND last_child_id",
+            self._story_id,
+        ):
+            sql = "UPDATE passages SET last_child_id = ? WHERE id = ?"
+            self._target.run(sql, ids[child_id], ids[passage_id])
         return ids
 
     def revisions(self, passages: Ids) -> Ids:
         rows = self._source.rows(
-            "SELECT revisions.id, passage_id, revision_id, revisions.generation_id,"
-            " revisions.origin, text, created_at, insertions FROM passages"
+            "SELECT revisions.id, passage_id, revision_id, revisions.generation_id, base_id,"
+            " revisions.origin, text, created_at, insertions, delta, checksum FROM passages"
             " JOIN revisions ON passage_id = passages.id WHERE story_id = ?"
             " ORDER BY passages.id, revisions.id",
             self._story_id,
         )
         generations = self._shared("generations", "record", (row[3] for row in rows))
         ids: Ids = {}
-        for revision_id, passage_id, shown_id, generation_id, *rest in rows:
+        for revision_id, passage_id, shown_id, generation_id, _, *rest in rows:
             ids[revision_id] = self._target.run(
                 "INSERT INTO revisions"
-                " (passage_id, generation_id, origin, text, created_at, insertions)"
-                " VALUES (?, ?, ?, ?, ?, ?)",
+                " (passage_id, generation_id, origin, text, created_at, insertions,"
+                " delta, checksum)"
+                " VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
                 *(passages[passage_id], generations[generation_id], *rest),
             )
             if revision_id == shown_id:
                 sql = "UPDATE passages SET revision_id = ? WHERE id = ?"
                 self._target.run(sql, ids[revision_id], passages[passage_id])
+        for revision_id, base_id in ((row[0], row[4]) for row in rows if row[4]):
+            sql = "UPDATE revisions SET base_id = ? WHERE id = ?"
+            self._target.run(sql, ids[base_id], ids[revision_id])
         return ids
 
     def operations(self, ids_by_kind: dict[str, Ids]) -> None:
@@ -88,13 +101,31 @@ class _Copier:
         ):
             sql = "INSERT INTO lore_folders (story_id, name) VALUES (?, ?)"
             folders[uid] = self._target.run(sql, self._copy_id, name)
+
+        def refiled(stored: str) -> str:
+            entry = json.loads(stored)
+            entry["folder"] = folders.get(entry.get("folder"))
+            return json.dumps(entry, ensure_ascii=False)
+
         for (stored,) in self._source.rows(
             "SELECT entry FROM lore WHERE story_id = ? ORDER BY uid", self._story_id
         ):
-            entry = json.loads(stored)
-            entry["folder"] = folders.get(entry.get("folder"))
             sql = "INSERT INTO lore (story_id, entry) VALUES (?, ?)"
-            self._target.run(sql, self._copy_id, json.dumps(entry, ensure_ascii=False))
+            self._target.run(sql, self._copy_id, refiled(stored))
+        for stored, deleted_at in self._source.rows(
+            "SELECT entry, deleted_at FROM deleted_lore WHERE story_id = ? ORDER BY id",
+            self._story_id,
+        ):
+            sql = "INSERT INTO deleted_lore (story_id, entry, deleted_at) VALUES (?, ?, ?)"
+            self._target.run(sql, self._copy_id, refiled(stored), deleted_at)
+
+    def earlier_texts(self) -> None:
+        columns = "setting, text, changes, replaced_at"
+        for row in self._source.rows(
+            f"SELECT {columns} FROM earlier_texts WHERE story_id = ? ORDER BY id", self._story_id
+        ):
+            sql = f"INSERT INTO earlier_texts (story_id, {columns}) VALUES (?, ?, ?, ?, ?)"
+            self._target.run(sql, self._copy_id, *row)
 
     def portraits(self) -> None:
         sql = "SELECT speaker, version, image FROM portraits WHERE story_id = ?"

@@ -3,11 +3,12 @@
 import json
 import sqlite3
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from talewright.errors import DamagedError, StorageError
+from talewright.story.conversions import CONVERSIONS
 from talewright.story.migrations import MIGRATIONS
 
 # A header that names no known format gives the plain error.
@@ -80,7 +81,14 @@ class Database:
         if 0 < version < len(MIGRATIONS):
             before_upgrade()
         for number, step in enumerate(MIGRATIONS[version:], start=version + 1):
-            self._connection.executescript(f"BEGIN; {step} PRAGMA user_version = {number}; COMMIT;")
+            with self._connection:
+                self._connection.executescript(f"BEGIN; {step} PRAGMA user_version = {number};")
+                if number in CONVERSIONS:
+                    CONVERSIONS[number](self._connection)
+        if 0 < version < len(MIGRATIONS):
+            # This gives back the room that an upgrade has freed. The file is sound without it.
+            with suppress(sqlite3.OperationalError):
+                self._connection.executescript("VACUUM; PRAGMA wal_checkpoint(TRUNCATE);")
 
 
 def reading(path: Path, *, immutable: bool = False) -> AbstractContextManager[sqlite3.Connection]:

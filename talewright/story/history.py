@@ -57,10 +57,14 @@ class History:
         self.step(position - self._applied)
         # What scripts did in that turn is still undone with the reply, unless the writer's own
         # edits have come on top of it.
-        for one in [move, *edits] if all(edit.joined for edit in edits) else [*edits, move]:
-            edited = self._db.value("SELECT passage_id FROM revisions WHERE id = ?", one.after_id)
-            if one is move or edited != replaced_id:
-                self.record(one)
+        owner = "SELECT passage_id FROM revisions WHERE id = ?"
+        others = [one for one in edits if self._db.value(owner, one.after_id) != replaced_id]
+        if others and not all(edit.joined for edit in edits):
+            operations = [*others, move]
+        else:
+            operations = [move._replace(joined=operation.joined), *others]
+        for one in operations:
+            self.record(one)
         return True
 
     @property

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator
 from difflib import SequenceMatcher
 from itertools import accumulate
-from os.path import commonprefix
 from typing import NamedTuple, TypeVar
 
 LEAST_MATCHED_WORDS = 3
@@ -26,8 +25,17 @@ class Run(NamedTuple):
 
 def common_ends(old: _Text, new: _Text) -> tuple[int, int]:
     """The length of their common start, and of the common end of what is left."""
-    head = len(commonprefix([old, new]))  # noqa: RUF071 (these are no paths)
-    return head, len(commonprefix([old[head:][::-1], new[head:][::-1]]))  # noqa: RUF071
+    head = _common_start(old, new)
+    return head, _common_start(old[head:][::-1], new[head:][::-1])
+
+
+def _common_start(old: _Text, new: _Text) -> int:
+    """By bisection, since slices are compared far quicker than one item after another."""
+    low, high = 0, min(len(old), len(new))
+    while low < high:
+        middle = (low + high + 1) // 2
+        low, high = (middle, high) if old[low:middle] == new[low:middle] else (low, middle - 1)
+    return low
 
 
 def common_runs(old: str, new: str, *, least_ending_words: int = 1) -> Iterator[Run]:

@@ -1,6 +1,7 @@
 """The database's schema, as the steps that build it.
 
 A file's `user_version` is the number of steps applied to it. Add steps; never change one.
+What SQL cannot do for a step is in `conversions.py`.
 """
 
 MIGRATIONS = (
@@ -114,5 +115,36 @@ MIGRATIONS = (
     CREATE INDEX passages_by_revision ON passages (revision_id);
     -- JSON: the stretches of its text that are not by the passage's author.
     ALTER TABLE revisions ADD insertions TEXT;
+    """,
+    """
+    -- Both are noted when a branch is left: the child that was read, and where the story ended.
+    ALTER TABLE passages ADD last_child_id INTEGER;
+    ALTER TABLE passages ADD is_end INTEGER NOT NULL DEFAULT 0;
+
+    -- A revision with a base has no text or insertions of its own. One that is shown has no base.
+    ALTER TABLE revisions ADD base_id INTEGER;
+    ALTER TABLE revisions ADD delta TEXT;  -- JSON: changes to the base's text and insertions
+    ALTER TABLE revisions ADD checksum INTEGER;  -- of the text, once it is not the one shown
+    CREATE INDEX revisions_by_base ON revisions (base_id) WHERE base_id IS NOT NULL;
+    CREATE INDEX revisions_by_checksum ON revisions (passage_id, checksum)
+        WHERE checksum IS NOT NULL;
+
+    CREATE TABLE deleted_lore (
+        id INTEGER PRIMARY KEY AUTOINCREMENT,
+        story_id INTEGER NOT NULL REFERENCES stories ON DELETE CASCADE,
+        entry TEXT NOT NULL,  -- JSON
+        deleted_at REAL NOT NULL
+    );
+    CREATE INDEX deleted_lore_by_story ON deleted_lore (story_id);
+    CREATE TABLE earlier_texts (
+        id INTEGER PRIMARY KEY AUTOINCREMENT,
+        story_id INTEGER NOT NULL REFERENCES stories ON DELETE CASCADE,
+        setting TEXT NOT NULL,  -- 'memory' or 'authors_note'
+        text TEXT NOT NULL,
+        changes TEXT,  -- JSON, in place of the text: changes to the next text of this setting
+        replaced_at REAL NOT NULL,
+        by_keystroke INTEGER NOT NULL DEFAULT 0
+    );
+    CREATE INDEX earlier_texts_by_story ON earlier_texts (story_id, setting);
     """,
 )

@@ -25,6 +25,8 @@ class Node:
     name: str
     pinned: bool
     shown: bool
+    last_read: bool
+    """Of its parent's children, it was read last. That is out of date if a sibling is shown."""
     skipped: int
     """The passages between it and `parent`."""
 
@@ -93,13 +95,14 @@ class Outline:
         return num < len(self._path) and self._path[num].id == passage_id
 
     def _node(self, passage_id: int, folded: Sequence[int]) -> Node:
-        [(num, author, opening, name, pinned)] = self._connection.execute(
-            "SELECT num, author, substr(text, 1, ?), name, pinned FROM passages"
+        [(num, author, opening, name, pinned, last_child_id)] = self._connection.execute(
+            "SELECT num, author, substr(text, 1, ?), name, pinned,"
+            " (SELECT last_child_id FROM passages AS up WHERE up.id = passages.parent_id)"
+            " FROM passages"
             " JOIN revisions ON revisions.id = revision_id WHERE passages.id = ?",
             (OPENING_CHARS, passage_id),
         )
         parent = self._links[folded[0] if folded else passage_id].parent_id
         shown = self._is_shown(passage_id)
-        return Node(
-            passage_id, parent, num, author, opening, name, bool(pinned), shown, len(folded)
-        )
+        marks = name, bool(pinned), shown, last_child_id == passage_id
+        return Node(passage_id, parent, num, author, opening, *marks, len(folded))

@@ -10,6 +10,8 @@ from pydantic import ValidationError
 
 from talewright.errors import NotFoundError, StorageError
 from talewright.story.database import Database
+from talewright.story.deleted_entries import keep_deleted, take_deleted
+from talewright.story.earlier_texts import SETTINGS, EarlierTexts
 from talewright.story.lore import Entry, Lorebook
 from talewright.story.settings import StorySettings
 from talewright.story.tree import PassageTree
@@ -67,6 +69,9 @@ class Story:
     def set_settings(self, settings: StorySettings) -> None:
         stored = settings.model_dump_json(exclude_defaults=True)
         self._db.run("UPDATE stories SET settings = ? WHERE id = ?", stored, self.id)
+        for name in SETTINGS:
+            old, new = getattr(self.settings, name), getattr(settings, name)
+            EarlierTexts(self._db, self.id, name).note_change(old, new)
         self.settings = settings
 
     def set_draft(self, text: str) -> None:
@@ -98,9 +103,17 @@ class Story:
         self._put_entries(entries)
 
     def delete_entry(self, uid: int) -> None:
-        self.entry(uid)
+        entry = self.entry(uid)
+        if entry != Entry(folder=entry.folder):
+            keep_deleted(self._db, self.id, entry)
         self._db.run("DELETE FROM lore WHERE uid = ?", uid)
         self._put_entries({uid: None})
+
+    def restore_entry(self, deleted_id: int) -> int:
+        """Returns its new uid."""
+        entry = take_deleted(self._db, self.id, deleted_id)
+        has_folder = entry.folder in self.lore.folders
+        return self.add_entry(entry if has_folder else entry.changed({"folder": None}))
 
     def add_folder(self, name: str) -> int:
         return self.add_folders([name])[0]

@@ -4,12 +4,14 @@ import copy
 import json
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any, NamedTuple, Self
 
 from talewright.errors import ConflictError, NotFoundError, StorageError
 from talewright.story.database import Database
 from talewright.story.history import History, Operation
-from talewright.story.revisions import Author, Insertions, Revision, Revisions, load_insertions
+from talewright.story.revision_deltas import load_insertions
+from talewright.story.revisions import Author, Insertions, Revision, Revisions
 
 OPENING_CHARS = 80
 
@@ -81,6 +83,7 @@ class PassageTree:
         # What has changed in this copy, so that nobody has to compare two long paths.
         self._unmoved_passages = 0
         self._reloaded_nums: set[int] = set()
+        self._unanswered_cut: Operation | None = None
         self._follow(database.value("SELECT head_id FROM stories WHERE id = ?", story_id))
 
     def working_copy(self) -> Self:
@@ -116,8 +119,13 @@ class PassageTree:
         self._add(len(self.path), author, [text], joined=joined)
 
     def add_replies(self, texts: Sequence[str], *, replacing_head: bool) -> list[int]:
-        """Add the candidates side by side, and choose the first. Returns their ids."""
-        return self._add(len(self.path) - replacing_head, "model", texts)
+        """Add the candidates side by side, and choose the first. Returns their ids.
+
+        A reply that goes on from a cut is one step of undo with it.
+        """
+        cut = self._unanswered_cut
+        joined = cut is not None and cut == self.history.undoable
+        return self._add(len(self.path) - replacing_head, "model", texts, joined=joined)
 
     def add_reply_aside(self, parent_id: int, text: str) -> int:
         """Add a reply to any passage, and stay on the branch being read. Returns its id."""
@@ -128,24 +136,26 @@ class PassageTree:
         return passage_id
 
     def pick(self, passage_id: int) -> None:
-        """Change to an alternative of a passage, and to the newest text that followed it."""
+        """Change to an alternative of a passage, and to the text that was last read after it."""
         num = self._num(passage_id)
         if num is None or num >= len(self.path) or passage_id not in self.path[num].alternatives:
             raise NotFoundError(f"Passage {passage_id} is no alternative on this branch.")
         if self.path[num].id != passage_id:
-            head_id = self._newest_end(passage_id)
+            head_id = self._last_end(passage_id)
             # One last passage for another is like a retry. Anything more is a step to be undone.
             is_last = 0 < num == len(self.path) - 1
             self._move(head_id, replacing_head=is_last and head_id == passage_id)
 
     def go_to(self, passage_id: int) -> None:
-        """Change to any passage, and to the newest text that followed it.
+        """Change to any passage, and to the text that was last read after it.
 
         One that is shown already, with text after it, keeps that text.
         """
         self._require(passage_id)
-        if passage_id == self.path[-1].id or not self.shown(passage_id):
-            self._move(self._newest_end(passage_id))
+        if passage_id == self.path[-1].id:
+            self._move(self._last_end(self._last_child(passage_id) or passage_id))
+        elif not self.shown(passage_id):
+            self._move(self._last_end(passage_id))
 
     def end_at(self, passage_id: int) -> None:
         """Change to any passage, and to nothing after it."""
@@ -165,6 +175,7 @@ class PassageTree:
             raise ConflictError(
                 f"The offset must be from 0 to {len(passage.text)} in this passage, not {offset}."
             )
+        old_head_id = self.path[-1].id
         if (text := passage.text[:offset] + ending) == passage.text:
             self._move(passage_id)
         elif text:
@@ -182,6 +193,8 @@ class PassageTree:
             self._move(self.path[passage.num - 1].id)
         else:
             raise ConflictError("The story cannot end before its first word. Begin a new one.")
+        if self.path[-1].id != old_head_id:
+            self._unanswered_cut = self.history.undoable
 
     def edit(
         self,
@@ -231,7 +244,7 @@ class PassageTree:
         self.history.step(-1)
         self.history.record(last._replace(after_id=revision_id))
         self._reload([self._revisions.show(revision_id)])
-        self._revisions.delete(passage.revision)
+        self._revisions.delete(passage.revision, revision_id)
 
     def add_revision_aside(
         self, passage_id: int, text: str, *, by: Author = "writer", base: int | None = None
@@ -242,23 +255,24 @@ class PassageTree:
         """
         self._require(passage_id)
         base = base or self._db.value("SELECT revision_id FROM passages WHERE id = ?", passage_id)
-        return self._revisions.add_changed(base, text, by)
+        return self._revisions.add_aside(base, text, by)
 
-    def revisions(self, passage_id: int) -> list[Revision]:
-        """Every text that a passage on any branch has had, oldest first."""
+    def revisions(self, passage_id: int, before: int | None = None) -> Iterator[Revision]:
+        """The texts that a passage on any branch has had, newest first. There may be very many."""
         self._require(passage_id)
-        return self._revisions.of(passage_id)
+        return self._revisions.newest_first(passage_id, before)
 
     def text_of(self, passage_id: int, revision: int | None = None) -> str:
         """Of a passage on any branch. Without a `revision`, as it stands."""
-        text: str | None = self._db.value(
-            "SELECT text FROM passages JOIN revisions ON revisions.id = coalesce(?, revision_id)"
+        revision_id = self._db.value(
+            "SELECT revisions.id FROM passages"
+            " JOIN revisions ON revisions.id = coalesce(?, revision_id)"
             " WHERE passages.id = ? AND passage_id = passages.id AND story_id = ?",
             *(revision, passage_id, self._story_id),
         )
-        if text is None:
+        if revision_id is None:
             raise NotFoundError(f"This story has no such revision of passage {passage_id}.")
-        return text
+        return self._revisions.content(revision_id).text
 
     def mark(self, passage_id: int, name: str | None = None, pinned: bool | None = None) -> None:
         """Name or pin a passage on any branch. What is None stays as it is."""
@@ -283,7 +297,7 @@ class PassageTree:
         edited: list[int] = []
         while operation := self.history.undoable:
             self.history.step(-1)
-            edited += self._apply(operation, operation.before_id)
+            edited += self._apply(operation, operation.before_id, is_undo=True)
             if not operation.joined:
                 break
         self._reload(edited)
@@ -330,11 +344,21 @@ class PassageTree:
             raise NotFoundError(f"This story has no passage {passage_id}.")
         return num
 
-    def _newest_end(self, passage_id: int) -> int:
-        newest_child = "SELECT max(id) FROM passages WHERE parent_id = ?"
-        while child_id := self._db.value(newest_child, passage_id):
+    def _last_end(self, passage_id: int) -> int:
+        """Where the story ended when this passage was last read."""
+        is_end = "SELECT is_end FROM passages WHERE id = ?"
+        while not self._db.value(is_end, passage_id) and (child_id := self._last_child(passage_id)):
             passage_id = child_id
         return passage_id
+
+    def _last_child(self, passage_id: int) -> int | None:
+        """The one that was last read, and else the newest."""
+        child_id: int | None = self._db.value(
+            "SELECT coalesce(last_child_id, (SELECT max(id) FROM passages WHERE parent_id = ?1))"
+            " FROM passages WHERE id = ?1",
+            passage_id,
+        )
+        return child_id
 
     def _add(
         self, num: int, author: Author, texts: Sequence[str], *, joined: bool = False
@@ -366,20 +390,32 @@ class PassageTree:
             self.history.record(move._replace(before_id=from_id))
         self._set_head(head_id)
 
-    def _apply(self, operation: Operation, target_id: int) -> list[int]:
+    def _apply(self, operation: Operation, target_id: int, *, is_undo: bool = False) -> list[int]:
         """Returns the passages that must be reloaded."""
         if operation.kind == "edit":
             return [self._revisions.show(target_id)]
-        self._set_head(target_id)
+        self._set_head(target_id, is_undo=is_undo)
         return []
 
-    def _set_head(self, head_id: int) -> None:
-        self._follow(head_id)
+    def _set_head(self, head_id: int, *, is_undo: bool = False) -> None:
+        old_path, self._unanswered_cut = self.path, None
+        shared = self._follow(head_id)
+        if shared < len(old_path):
+            for parent, child in pairwise(old_path[max(0, shared - 1) :]):
+                sql = "UPDATE passages SET last_child_id = ?, is_end = 0 WHERE id = ?"
+                self._db.run(sql, child.id, parent.id)
+            # A branch that was undone a passage at a time comes back whole.
+            if not is_undo:
+                self._db.run("UPDATE passages SET is_end = 1 WHERE id = ?", old_path[-1].id)
         sql = "UPDATE stories SET opening_id = ?, head_id = ? WHERE id = ?"
         self._db.run(sql, self.path[0].id, head_id, self._story_id)
 
-    def _follow(self, passage_id: int | None) -> None:
-        """Make `path` end at this passage, reading only as far back as the branches differ."""
+    def _follow(self, passage_id: int | None) -> int:
+        """Make `path` end at this passage, reading only as far back as the branches differ.
+
+        Returns how many passages the two branches share.
+        """
+        old_path = self.path
         shared = 0
         newest_first: list[Passage] = []
         for passage, parent_id in self._ancestry(passage_id):
@@ -391,6 +427,9 @@ class PassageTree:
         self.path = self.path[:shared] + rest
         self.texts = self.texts[:shared] + tuple(passage.text for passage in rest)
         self._unmoved_passages = min(self._unmoved_passages, shared)
+        # The first that was read again may be on both.
+        is_on_both = rest and shared < len(old_path) and old_path[shared].id == rest[0].id
+        return shared + bool(is_on_both)
 
     def _reload(self, passage_ids: Iterable[int]) -> None:
         """Bring `path` and `marks` up to date with passages that have changed."""

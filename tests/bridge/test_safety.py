@@ -181,7 +181,7 @@ def test_what_a_failed_script_made_of_the_submission_is_taken_back(with_scripts)
 def test_the_writers_own_words_stay_among_the_revisions(with_scripts):
     writer = with_scripts(script(inmod="kobold.submission = 'Other'"))
     writer.submit("Mine")
-    revisions = writer.session.work.story.passages.revisions(writer.path[0].id)
+    revisions = writer.session.revisions(writer.path[0].id)
     assert (writer.texts[0], [one.text for one in revisions]) == ("Other", ["Other", "Mine"])
 
 

@@ -142,14 +142,34 @@ def test_a_very_deep_story_needs_no_recursion(database):
     assert len(story.passages.path) == len(load_document(database, story.id).branch) == 10_000
 
 
+LOOP = {"last_child": 0, "revisions": [{"text": "a"}]}
+
+
+def with_revision(shown=0, **fields):
+    return {"passages": [{"shown": shown, "revisions": [{"text": "One."}, fields]}]}
+
+
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ({"version": 2}, "newer Talewright"),
+        ({"version": 3}, "newer Talewright"),
         ({"head": 9}, "The head is missing"),
         ({"passages": [{"parent": 0, "revisions": [{"text": "a"}]}]}, "parent of passage 0"),
         ({"passages": [{"revisions": []}]}, "revision of passage 0"),
         ({"passages": [{"revisions": [{"text": "a", "insertions": [[0, 2]]}]}]}, "within its text"),
+        (with_revision(base=1), "no base that leads"),
+        (with_revision(base=7), "no base that leads"),
+        (with_revision(base=0, changes=[[1, 9, "x"]]), "fit their base"),
+        (with_revision(base=0, changes=[[2, 3, "x"], [0, 1, "y"]]), "in order"),
+        (with_revision(base=0, text="x"), "either a text"),
+        (with_revision(shown=1, base=0), "its whole text"),
+        (
+            {"version": 2, "head": 0, "steps": [], "applied_steps": 0, "passages": [LOOP]},
+            "no child",
+        ),
+        ({"earlier_texts": [{"changes": []}]}, "no text follows"),
+        ({"earlier_texts": [{"changes": [[0, 5, ""]]}, {"text": "a"}]}, "fit their base"),
+        ({"deleted_entries": [{"folder": 5}]}, "folder of deleted entry 0"),
         ({"steps": [{"kind": "move", "before": 0, "after": 9}]}, "step 0"),
         ({"passages": [{"origin": {"seed": float("nan")}}]}, "Passage 0 cannot be read. origin"),
         ({"entries": [{"folder": 5}]}, "folder of entry 0"),

@@ -75,7 +75,9 @@ class Typist:
             return [word for word in found if word in wanted]
 
         passages = client.state["story"]["passages"]
-        revisions = client.call("read_revisions", {"id": opening_id})["revisions"]
+        revisions, page = [], {"id": opening_id}
+        while older := client.call("read_revisions", page)["revisions"]:
+            revisions[:0], page["before"] = older, older[0]["revision"]
         entries = client.state["lore"]["entries"]
         assert among(self.submitted, (one["text"].strip() for one in passages)) == self.submitted
         assert among(self.revisions, (one["text"] for one in revisions)) == self.revisions

@@ -5,6 +5,7 @@ import itertools
 from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
 import pytest
 from hypothesis import settings
@@ -12,7 +13,10 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
 from talewright.errors import ConflictError
-from talewright.session.events import StoryChanged
+from talewright.session.events import Caret, StoryChanged
+from talewright.session.transfer import Destination
+from talewright.story.formats import native
+from talewright.story.formats.readers import read_file
 from tests.support.driver import PLAIN, Driver
 from tests.support.scripted import END, ScriptedModel
 
@@ -24,13 +28,18 @@ class Node:
     text: str
     revisions: list[str]
     children: list["Node"] = field(default_factory=list)
+    last_read: "Node | None" = None
+    was_left_here: bool = False
 
     def add(self, author, text):
         self.children.append(Node(self, author, text, [text]))
         return self.children[-1]
 
-    def newest_end(self):
-        return self.children[-1].newest_end() if self.children else self
+    def as_left(self):
+        return self if self.was_left_here else self.onwards()
+
+    def onwards(self):
+        return (self.last_read or self.children[-1]).as_left() if self.children else self
 
     def line(self):
         return [*self.parent.line(), self] if self.parent else []
@@ -39,42 +48,60 @@ class Node:
         return [node for child in self.children for node in (child, *child.below())]
 
 
-class Model:
-    """A step of its history is `(object, attribute, before, after)`."""
+class Step(NamedTuple):
+    target: object
+    attribute: str
+    before: object
+    after: object
+    joined: bool
 
+
+class Model:
     def __init__(self, opening):
         self.root = Node(None, "", "", [])
         self.head = self.root.add("writer", opening)
         self.done, self.undone = [], []
 
-    def do(self, target, attribute, value):
-        if value is not getattr(target, attribute):
-            self.done.append((target, attribute, getattr(target, attribute), value))
-            self.undone.clear()
-            setattr(target, attribute, value)
+    def set(self, target, attribute, value, is_undo=False):
+        if attribute == "head":
+            left = [node for node in self.head.line() if node not in value.line()]
+            for node in left:
+                node.parent.last_read, node.parent.was_left_here = node, False
+            if left and not is_undo:
+                self.head.was_left_here = True
+        setattr(target, attribute, value)
 
-    def move(self, head):
-        self.do(self, "head", head)
+    def do(self, target, attribute, value, joined=False):
+        if value is not getattr(target, attribute):
+            self.done.append(Step(target, attribute, getattr(target, attribute), value, joined))
+            self.undone.clear()
+            self.set(target, attribute, value)
+
+    def move(self, head, joined=False):
+        self.do(self, "head", head, joined)
 
     def replace_head(self, new):
         """If the last move wrote the old head, the history forgets that move and its edits."""
-        old, moves = self.head, [i for i, step in enumerate(self.done) if step[0] is self]
-        if moves and self.done[moves[-1]][2] is old.parent:
-            self.done[moves[-1] :] = [
-                one for one in self.done[moves[-1] + 1 :] if one[0] is not old
-            ]
-            self.head = old.parent
-        self.move(new)
+        old, moves = self.head, [i for i, step in enumerate(self.done) if step.target is self]
+        joined = False
+        if moves and self.done[moves[-1]].before is old.parent:
+            others = [one for one in self.done[moves[-1] + 1 :] if one.target is not old]
+            joined = self.done[moves[-1]].joined and not others
+            self.done[moves[-1] :] = others
+            self.set(self, "head", old.parent)
+        self.move(new, joined)
 
     def undo(self):
-        self.undone.append(self.done.pop())
-        target, attribute, before, _ = self.undone[-1]
-        setattr(target, attribute, before)
+        self.undone.append(step := self.done.pop())
+        self.set(step.target, step.attribute, step.before, is_undo=True)
+        if step.joined:
+            self.undo()
 
     def redo(self):
-        self.done.append(self.undone.pop())
-        target, attribute, _, after = self.done[-1]
-        setattr(target, attribute, after)
+        self.done.append(step := self.undone.pop())
+        self.set(step.target, step.attribute, step.after)
+        if self.undone and self.undone[-1].joined:
+            self.redo()
 
 
 choices = st.integers(0, 1000)
@@ -88,7 +115,8 @@ class AnyHistory(RuleBasedStateMachine):
     @initialize()
     def begin(self):
         self.folder = TemporaryDirectory()
-        self.words = (f" {number}灯🦊" for number in itertools.count())
+        # With these ends, no space is added or dropped at a join.
+        self.words = (f",{number}灯🦊\n" for number in itertools.count())
         self.open()
         self.writer.set(nopromptgen=True, **PLAIN)
         self.writer.submit("Once")
@@ -119,6 +147,20 @@ class AnyHistory(RuleBasedStateMachine):
         self.model.move(self.model.head.add("writer", typed))
         self.model.move(self.model.head.add("model", reply))
 
+    @rule(choice=choices, place=choices, retries=st.integers(0, 2))
+    def write_at_a_caret(self, choice, place, retries):
+        node = choose(self.model.head.line(), choice)
+        if len(text := node.text) < 2:
+            return
+        offset, passage = choose(range(1, len(text)), place), self.writer.path[len(node.line()) - 1]
+        for attempt in range(retries + 1):
+            node.revisions.append(text[:offset] + self.will_reply() + text[offset:])
+            caret = Caret(passage.id, passage.revision, offset)
+            turn = self.session.retry() if attempt else self.session.generate_at(caret)
+            assert self.writer.done(turn).error is None
+            self.model.do(node, "text", node.revisions[-1], joined=attempt > 0)
+
+    @precondition(lambda self: not self.session.work.caret_replies.current())
     @rule()
     def retry(self):
         reply, head = self.will_reply(), self.model.head
@@ -130,7 +172,9 @@ class AnyHistory(RuleBasedStateMachine):
 
     @rule(choice=choices, regrets=st.booleans())
     def edit(self, choice, regrets):
-        node, text = choose(self.model.head.line(), choice), next(self.words)
+        node = choose(self.model.head.line(), choice)
+        # Long enough for the text before it to be stored as changes.
+        text = next(self.words) + "-and-so-on" * 5
         self.session.edit(self.ids[node], text)
         node.revisions.append(text)
         self.model.do(node, "text", text)
@@ -155,32 +199,47 @@ class AnyHistory(RuleBasedStateMachine):
     def pick(self, choice):
         node, head = choose(self.others(), choice), self.model.head
         self.session.pick(self.ids[node])
-        if node.parent is head.parent is not self.model.root and not node.children:
+        if node.parent is head.parent is not self.model.root and node.as_left() is node:
             self.model.replace_head(node)
         else:
-            self.model.move(node.newest_end())
+            self.model.move(node.as_left())
 
     @rule(choice=choices)
     def go_to(self, choice):
         node = choose(list(self.ids), choice)
         self.session.go_to(self.ids[node])
-        if node not in self.model.head.line()[:-1]:
-            self.model.move(node.newest_end())
+        if node is self.model.head:
+            self.model.move(node.onwards())
+        elif node not in self.model.head.line():
+            self.model.move(node.as_left())
+
+    @rule(choice=choices)
+    def end_at(self, choice):
+        node = choose(list(self.ids), choice)
+        self.session.go_to(self.ids[node], is_end=True)
+        self.model.move(node)
 
     @rule(choice=choices, place=choices)
-    def cut(self, choice, place):
-        node = choose(self.model.head.line(), choice)
+    def branch(self, choice, place):
+        node, old_head = choose(self.model.head.line(), choice), self.model.head
         offset = choose(range(node.parent is self.model.root, len(node.text) + 1), place)
-        with self.session.desk.change() as work:
-            work.story.passages.cut(self.ids[node], offset)
+        passage, reply = self.writer.path[len(node.line()) - 1], self.will_reply()
+        caret = Caret(passage.id, passage.revision, offset)
+        assert self.writer.done(self.session.generate_at(caret, branches=True)).error is None
         if 0 < offset < len(node.text):
             self.model.move(node.parent.add(node.author, node.text[:offset]))
         else:
             self.model.move(node if offset else node.parent)
+        self.model.move(self.model.head.add("model", reply), joined=self.model.head is not old_head)
 
-    @rule()
-    def go_on_in_a_duplicate(self):
-        self.session.library.open(self.session.library.duplicate(self.session.work.story.id))
+    @rule(is_exported=st.booleans())
+    def go_on_in_a_copy(self, is_exported):
+        session, story_id = self.session, self.session.work.story.id
+        if is_exported:
+            file = native.write(session.transfer.document(story_id))
+            session.transfer.bring_in(lambda _: read_file(file), Destination())
+        else:
+            session.library.open(session.library.duplicate(story_id))
         self.model, self.ids = copy.deepcopy(self.model), {}
 
     @rule()

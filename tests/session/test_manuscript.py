@@ -115,6 +115,14 @@ def test_deleting_or_moving_begins_a_step_and_no_typed_word_is_lost(writer, save
     assert steps_back(writer) == undone
 
 
+def test_a_run_of_backspaces_leaves_one_revision(writer):
+    text = "It was a dark and stormy night"
+    add(writer, text)
+    type_(writer, *(text[:end] for end in range(len(text) - 1, 5, -1)))
+    assert [one.text for one in writer.session.revisions(writer.path[0].id)] == [text, "It was"]
+    assert steps_back(writer) == [text]
+
+
 def test_so_does_a_pause_or_any_other_change(writer, monkeypatch):
     add(writer, "a")
     type_(writer, "ab")

@@ -5,7 +5,8 @@ from pathlib import Path
 import pytest
 
 from talewright.errors import DamagedError, StorageError
-from talewright.story.database import Database
+from talewright.story.conversions import CONVERSIONS
+from talewright.story.database import Database, examine
 from talewright.story.migrations import MIGRATIONS
 from tests.formats.files import png
 
@@ -114,3 +115,66 @@ def test_one_bad_byte_is_known_for_damage(tmp_path, place):
     with pytest.raises(DamagedError):
         Database(path)
     assert path.read_bytes() == data
+
+
+def much_edited_and_branched(path):
+    """Of version 3. The writer read 2, 3 and 4, and then went to 6. The newer 5 was rejected."""
+    texts = [f"{number} {'The 灯塔 was dark. ' * 3000}" for number in range(60)]
+    with closing(sqlite3.connect(make(path, VERSION_3.read_text(encoding="utf-8")))) as old, old:
+        for id_, parent_id, num, text in [
+            (4, 3, 3, " Yes."),
+            (5, 3, 3, " No."),
+            (6, 1, 1, " Fog."),
+        ]:
+            old.execute(
+                "INSERT INTO passages (id, story_id, parent_id, num, author, revision_id)"
+                " VALUES (?, 1, ?, ?, 'model', ?)",
+                (id_, parent_id, num, id_),
+            )
+            sql = "INSERT INTO revisions (id, passage_id, text, created_at) VALUES (?, ?, ?, 1)"
+            old.execute(sql, (id_, id_, text))
+        for number, text in enumerate(texts):
+            sql = "INSERT INTO revisions VALUES (?, 1, ?, 1, NULL, NULL, ?)"
+            old.execute(sql, (10 + number, text, f"[[0, {number + 1}]]"))
+        steps = [("move", 3, 4), ("move", 4, 6), ("edit", 39, 40), ("edit", 40, 41)]
+        for position, step in enumerate(steps, start=2):
+            old.execute("INSERT INTO operations VALUES (1, ?, ?, ?, ?, 0)", (position, *step))
+        old.execute("UPDATE passages SET revision_id = 40 WHERE id = 1")
+        old.execute("UPDATE stories SET head_id = 6, applied_operations = 5")
+    return texts
+
+
+def test_the_upgrade_from_version_3_shrinks_it_and_finds_where_branches_were_left(
+    tmp_path, open_session
+):
+    path = tmp_path / "data" / "talewright.db"
+    texts, old_bytes = much_edited_and_branched(path), path.stat().st_size
+    writer = open_session()
+    [backup] = path.parent.glob("backups/*_before-upgrade.db")
+    assert (examine(backup), backup.stat().st_size) == (3, old_bytes)
+    assert path.stat().st_size < old_bytes / 10
+    kept = [one.text for one in writer.session.work.story.passages.revisions(1)]
+    assert kept[::-1] == ["The 灯塔 was dark.", *texts]
+    for step, number in [(writer.session.undo, 29), (writer.session.redo, 30)]:
+        step()
+        assert (writer.texts[0], writer.path[0].insertions) == (texts[number], ((0, number + 1),))
+    writer.session.pick(2)
+    assert writer.texts[1:] == [" A gull cried.", " On.", " Yes."]
+
+
+def test_an_upgrade_that_fails_halfway_leaves_the_old_version(tmp_path, monkeypatch):
+    path = tmp_path / "test.db"
+    much_edited_and_branched(path)
+    convert = CONVERSIONS[4]
+
+    def fail(connection):
+        convert(connection)
+        raise sqlite3.OperationalError("disk I/O error")
+
+    with closing(sqlite3.connect(path)) as connection:
+        before = list(connection.iterdump())
+    monkeypatch.setitem(CONVERSIONS, 4, fail)
+    with pytest.raises(StorageError):
+        Database(path)
+    with closing(sqlite3.connect(path)) as connection:
+        assert (list(connection.iterdump()), examine(path)) == (before, 3)

@@ -80,6 +80,31 @@ def test_a_branch_that_was_left_can_be_returned_to(tree):
     assert walk(tree.undo, tree, 1) == [["other"]]
 
 
+def test_a_branch_comes_back_as_far_as_it_was_read(tree):
+    reply(tree, "B", retry=True)
+    tree.append("writer", "c")
+    reply(tree, "Rejected")
+    tree.undo()
+    first, second = tree.path[1].alternatives
+    tree.pick(first)
+    tree.pick(second)
+    assert texts(tree) == ["B", "c"]
+    tree.end_at(tree.path[0].id)
+    tree.go_to(tree.path[0].id)
+    assert texts(tree) == ["B", "c"]
+    tree.go_to(tree.path[-1].id)
+    assert texts(tree) == ["B", "c", "Rejected"]
+
+
+def test_a_reply_that_is_added_aside_is_not_what_was_read(tree):
+    read = tree.path[1]
+    tree.append("writer", "b")
+    tree.add_reply_aside(read.id, "Recovered")
+    tree.go_to(tree.add_reply_aside(tree.path[0].id, "Elsewhere"))
+    tree.pick(read.id)
+    assert texts(tree) == ["A", "b"]
+
+
 def test_a_pick_in_the_middle_can_be_undone(tree):
     reply(tree, "B", retry=True)
     tree.append("writer", "c")
@@ -141,7 +166,7 @@ def test_a_cut_that_makes_no_sense_is_refused(tree):
 def test_a_revision_aside_is_kept_but_not_shown(tree):
     passage = tree.path[1]
     tree.add_revision_aside(passage.id, "A, otherwise")
-    assert [one.text for one in tree.revisions(passage.id)] == ["A", "A, otherwise"]
+    assert [one.text for one in tree.revisions(passage.id)] == ["A, otherwise", "A"]
     assert (tree.path[1], tree.origin(tree.path[0].id)) == (passage, None)
 
 

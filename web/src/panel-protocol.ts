@@ -13,6 +13,8 @@ export interface TreeNode {
   name: string;
   pinned: boolean;
   shown: boolean;
+  /** Of its siblings, it was read last. One that is shown counts for more. */
+  last_read: boolean;
   /** The passages that are folded away between its parent and itself. */
   skipped: number;
 }

@@ -15,8 +15,24 @@ export interface Passage {
 
 export interface Revision {
   revision: number;
-  text: string;
+  /** Its place among those of its passage, from 1. */
+  number: number;
+  text: string | null;
   created_at: number;
+  /** From the revision before it. */
+  difference: { kind: "same" | "removed" | "added"; text: string }[];
+}
+
+export interface DeletedEntry {
+  id: number;
+  deleted_at: number;
+  entry: Omit<Entry, "uid">;
+}
+
+export interface EarlierText {
+  id: number;
+  text: string;
+  replaced_at: number;
 }
 
 /** The offset counts code points. */
@@ -365,7 +381,10 @@ export interface Commands {
   pick: { id: number; revision?: number };
   go_to: { id: number; exact?: boolean };
   mark: { id: number; name?: string; pinned?: boolean };
-  read_revisions: { id: number };
+  read_revisions: { id: number; before: number | undefined; limit: number; texts: boolean };
+  read_deleted_entries: { before: number | undefined } & ForStory;
+  read_earlier_texts: { setting: "memory" | "authors_note"; before: number | undefined } & ForStory;
+  restore_entry: { id: number };
   draft: { text: string; seen: string; kind: "do" | "say" | "story" } & ForStory;
   new_story: Nothing;
   open_story: { id: number };
@@ -411,6 +430,9 @@ export interface Results {
   read_tokens: { tokens: Token[] };
   plan_context: { context: NextContext };
   read_revisions: { revisions: Revision[] };
+  read_deleted_entries: { entries: DeletedEntry[] };
+  read_earlier_texts: { texts: EarlierText[] };
+  restore_entry: { uid: number };
   search_stories: { results: SearchResult[] };
   restore_backup: { ids: number[] };
   add_entry: { uid: number };

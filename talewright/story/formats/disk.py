@@ -7,7 +7,6 @@ from itertools import filterfalse
 from pathlib import Path
 
 from talewright.errors import FormatError
-from talewright.story.formats.limits import MAX_FILE_BYTES
 from talewright.story.formats.readers import read_file
 from talewright.story.formats.reading import Reading
 from talewright.story.settings import StorySettings
@@ -52,10 +51,9 @@ def read_path(
             if not file.exists():
                 raise FormatError(f"This folder is not one story, since it has no {STORY_FILE}.")
         with file.open("rb") as stream:
-            data = stream.read(MAX_FILE_BYTES + 1)
+            reading = read_file(stream, name if is_titled else "", answers, chat)
     except OSError as error:
         raise FormatError(f"It could not be read: {error.strerror}.") from None
-    reading = read_file(data, name if is_titled else "", answers, chat)
     for other in beside:
         reading.leave("Other files in the folder", other)
     return reading

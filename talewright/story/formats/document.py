@@ -1,10 +1,12 @@
 """A story outside the library: what every reader makes, and every writer takes."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Any, Literal, NamedTuple
 
+from talewright.story.deltas import Change
+from talewright.story.earlier_texts import Setting
 from talewright.story.entry import Entry
 from talewright.story.formats.limits import MAX_PASSAGES, require_at_most
 from talewright.story.revisions import Author, Insertions
@@ -18,6 +20,11 @@ class Revision:
     origin: dict[str, Any] | None = None
     """The model and seed, if the model wrote it at a caret."""
     insertions: Insertions = ()
+    base: int | None = None
+    """The place of another revision. If it is set, the rest stand in for text and insertions."""
+    changes: Sequence[Change] = ()
+    insertion_changes: Sequence[Change] = ()
+    checksum: int | None = None
 
 
 @dataclass(slots=True)
@@ -28,13 +35,17 @@ class Passage:
     revisions: list[Revision]
     """Oldest first."""
     shown: int = 0
-    """Which of the revisions."""
+    """Which of the revisions. It has no base."""
     name: str = ""
     pinned: bool = False
     origin: dict[str, Any] | None = None
     """The model and seed behind a reply."""
     script_data: int | None = None
     """Its place in `Document.script_data`."""
+    last_child: int | None = None
+    """The place of the child that was last read."""
+    is_end: bool = False
+    """Whether the story ended here when this branch was left."""
 
     @property
     def text(self) -> str:
@@ -53,6 +64,19 @@ class Step(NamedTuple):
     """It is undone and redone together with the step before it."""
 
 
+class DeletedEntry(NamedTuple):
+    entry: Entry
+    deleted_at: float
+
+
+class EarlierText(NamedTuple):
+    setting: Setting
+    text: str
+    changes: Sequence[Change] | None
+    """In place of the text: changes to the next text of the same setting."""
+    replaced_at: float
+
+
 @dataclass
 class Document:
     title: str = ""
@@ -68,6 +92,9 @@ class Document:
     entries: list[Entry] = field(default_factory=list)
     """The `folder` of each is a place in `folders`."""
     folders: list[str] = field(default_factory=list)
+    deleted_entries: list[DeletedEntry] = field(default_factory=list)
+    earlier_texts: list[EarlierText] = field(default_factory=list)
+    """Of the memory and the author's note. Both lists are oldest first."""
     portraits: dict[str, bytes] = field(default_factory=dict)
     """By speaker. Each is a PNG, JPEG, GIF or WebP image."""
     script_data: list[str] = field(default_factory=list)

@@ -3,6 +3,9 @@
 from talewright.errors import FormatError
 
 MAX_FILE_BYTES = 128 << 20
+"""For a file that is read whole, which is any but a large story file of our own."""
+MAX_STORY_BYTES = 768 << 20
+"""The memory that such a story file may take, once its revisions are kept as changes."""
 MAX_UNPACKED_BYTES = 128 << 20
 """For a member of an archive, a compressed text, and all that macros add."""
 MAX_MEMBERS = 50_000
@@ -12,6 +15,10 @@ MAX_CONTAINERS = 3_000_000
 """Objects and lists in JSON. Each takes far more memory than the two bytes of `{}`."""
 MAX_PASSAGES = 500_000
 MAX_ENTRIES = 200_000
+
+
+class FileTooLargeError(FormatError):
+    pass
 
 
 def require_unpacked_fits(size: int) -> None:

@@ -4,7 +4,7 @@ Files of every version must stay readable: add fields with defaults, and change 
 """
 
 import base64
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import chain
 from typing import Annotated, Any, Literal, Self, TypeVar
 
@@ -12,20 +12,31 @@ from pydantic import BaseModel, Field, JsonValue, ValidationError, model_validat
 from pydantic_core import to_json
 
 from talewright.errors import FormatError
+from talewright.story.deltas import Change, length_after
+from talewright.story.earlier_texts import Setting
 from talewright.story.entry import Entry
-from talewright.story.formats.document import Document, Passage, Revision, Step
+from talewright.story.formats.document import (
+    DeletedEntry,
+    Document,
+    EarlierText,
+    Passage,
+    Revision,
+    Step,
+)
 from talewright.story.formats.fields import Fields
 from talewright.story.formats.limits import MAX_ENTRIES, MAX_PASSAGES, require_at_most
 from talewright.story.formats.reading import Reading
+from talewright.story.last_read import from_history
 from talewright.story.revisions import Author, Insertions
 from talewright.story.settings import Name, StorySettings
 from talewright.validation import Phrase, Text, Validated, explain
 
 FORMAT = "talewright"
-VERSION = 1
+VERSION = 2
 
 Model = TypeVar("Model", bound=BaseModel)
 Place = Annotated[int, Field(ge=0)]
+_Change = tuple[Place, Place, str]
 
 
 class _Story(Validated):
@@ -46,19 +57,27 @@ class _Passage(Validated):
     pinned: bool = False
     origin: dict[str, JsonValue] | None = None
     script_data: Place | None = None
+    last_child: Place | None = None
+    is_end: bool = False
 
 
-class _Revision(Validated):
+class RevisionFields(Validated):
     text: str = ""
     created_at: float | None = None
     origin: dict[str, JsonValue] | None = None
     insertions: Insertions = ()
+    base: Place | None = None
+    changes: Sequence[_Change] = ()
+    insertion_changes: Sequence[_Change] = ()
+    checksum: Annotated[int, Field(ge=0, lt=2**32)] | None = None
 
     @model_validator(mode="after")
     def _lie_in_the_text(self) -> Self:
         edges = [0, *chain.from_iterable(self.insertions), len(self.text)]
         if edges != sorted(edges):
             raise ValueError("Its insertions must be in order, and within its text")
+        if self.text if self.base is not None else self.changes or self.insertion_changes:
+            raise ValueError("It must have either a text, or a base and changes")
         return self
 
 
@@ -68,6 +87,17 @@ class _Step(Validated):
     after: Place
     passage: Place | None = None
     joined: bool = False
+
+
+class _Deletion(Validated):
+    deleted_at: float = 0
+
+
+class _EarlierText(Validated):
+    setting: Setting = "memory"
+    text: Text = ""
+    changes: list[_Change] | None = None
+    replaced_at: float = 0
 
 
 def write(document: Document) -> bytes:
@@ -82,7 +112,7 @@ def write(document: Document) -> bytes:
         "passages": [
             {
                 **_given(passage, _Passage),
-                "revisions": [_given(revision, _Revision) for revision in passage.revisions],
+                "revisions": [_given(revision, RevisionFields) for revision in passage.revisions],
             }
             for passage in document.passages
         ],
@@ -90,6 +120,12 @@ def write(document: Document) -> bytes:
         "applied_steps": document.applied_steps,
         "folders": document.folders,
         "entries": document.entries,
+        "deleted_entries": [
+            {**vars(entry), "deleted_at": at} for entry, at in document.deleted_entries
+        ],
+        "earlier_texts": [
+            {"setting": one.setting, **_given(one, _EarlierText)} for one in document.earlier_texts
+        ],
         "script_data": document.script_data,
         "portraits": {speaker: base64.b64encode(image).decode() for speaker, image in portraits},
     }
@@ -103,7 +139,7 @@ def _given(part: object, model: type[BaseModel]) -> dict[str, Any]:
 
 def read(file: Fields, reading: Reading) -> None:
     file.ignore("format")
-    if file.number("version", default=VERSION) > VERSION:
+    if (version := file.number("version", default=VERSION)) > VERSION:
         raise FormatError("The file was written by a newer Talewright. Upgrade to open it.")
     story = _parse(_Story, file, "The story")
     document = reading.document = Document(
@@ -126,10 +162,22 @@ def read(file: Fields, reading: Reading) -> None:
         if story.applied_steps is not None:
             _require(story.applied_steps, len(document.steps) + 1, "`applied_steps`")
             document.applied_steps = story.applied_steps
+    _check_last_children(document)
+    if version < 2 and document.head is not None:
+        _note_last_read(document, document.head)
     for place, fields in enumerate(_list(file, "entries")):
         require_at_most(place + 1, MAX_ENTRIES, "entries")
         document.entries.append(entry := _parse(Entry, fields, f"Entry {place}"))
         _require(entry.folder, len(story.folders), f"The folder of entry {place}")
+    for place, fields in enumerate(_list(file, "deleted_entries")):
+        entry = _parse(Entry, fields, label := f"Deleted entry {place}")
+        _require(entry.folder, len(story.folders), f"The folder of deleted entry {place}")
+        deleted_at = _parse(_Deletion, fields, label).deleted_at
+        document.deleted_entries.append(DeletedEntry(entry, deleted_at))
+    for place, fields in enumerate(_list(file, "earlier_texts")):
+        earlier = _parse(_EarlierText, fields, f"Earlier text {place}")
+        document.earlier_texts.append(EarlierText(**vars(earlier)))
+    _check_earlier_texts(document.earlier_texts)
     for speaker, image in story.portraits.items():
         try:
             if image is not None:
@@ -142,13 +190,71 @@ def _passage(fields: Fields, place: int, document: Document) -> Passage:
     label = f"passage {place}"
     passage = _parse(_Passage, fields, label.capitalize())
     revisions = [
-        Revision(**vars(_parse(_Revision, one, f"A revision of {label}")))
+        Revision(**vars(_parse(RevisionFields, one, f"A revision of {label}")))
         for one in _list(fields, "revisions")
     ]
     _require(passage.shown, len(revisions), f"The shown revision of {label}")
+    if revisions[passage.shown].base is not None:
+        raise FormatError(f"The shown revision of {label} must have its whole text.")
+    _check_bases(revisions, label)
     _require(passage.parent, place, f"The parent of {label}")
     _require(passage.script_data, len(document.script_data), f"The script data of {label}")
     return Passage(**vars(passage), revisions=revisions)
+
+
+def _check_bases(revisions: list[Revision], label: str) -> None:
+    """By the lengths alone, since putting every text together could take hours."""
+    lengths = {place: len(one.text) for place, one in enumerate(revisions) if one.base is None}
+    for place in range(len(revisions)):
+        waiting: dict[int, Sequence[Change]] = {}
+        while place not in lengths:
+            if place in waiting or place >= len(revisions):
+                raise FormatError(f"A revision of {label} has no base that leads to a whole text.")
+            waiting[place], place = revisions[place].changes, revisions[place].base or 0
+        length = lengths[place]
+        for place, changes in reversed(waiting.items()):
+            lengths[place] = length = _length_after(length, changes, f"a revision of {label}")
+
+
+def _check_earlier_texts(texts: list[EarlierText]) -> None:
+    lengths: dict[Setting, int] = {}
+    for place, (setting, text, changes, _) in reversed(list(enumerate(texts))):
+        if changes is None:
+            lengths[setting] = len(text)
+        elif setting in lengths:
+            lengths[setting] = _length_after(lengths[setting], changes, f"earlier text {place}")
+        else:
+            raise FormatError(f"Earlier text {place} has changes, but no text follows it.")
+
+
+def _length_after(length: int, changes: Sequence[Change], label: str) -> int:
+    try:
+        return length_after(length, changes)
+    except ValueError:
+        raise FormatError(f"The changes of {label} must be in order, and fit their base.") from None
+
+
+def _check_last_children(document: Document) -> None:
+    passages = document.passages
+    for place, passage in enumerate(passages):
+        child = passage.last_child
+        if child is not None and (child >= len(passages) or passages[child].parent != place):
+            raise FormatError(f"The `last_child` of passage {place} is no child of it.")
+
+
+def _note_last_read(document: Document, head: int) -> None:
+    """Version 1 does not say where each branch was left, but its history shows that."""
+    done, undone = (
+        [(step.before, step.after) for step in steps if step.kind == "move"]
+        for steps in (
+            document.steps[: document.applied_steps],
+            document.steps[document.applied_steps :],
+        )
+    )
+    parents = {place: passage.parent for place, passage in enumerate(document.passages)}
+    last_children, ends = from_history(parents, head, done, undone)
+    for place, passage in enumerate(document.passages):
+        passage.last_child, passage.is_end = last_children.get(place), place in ends
 
 
 def _step(place: int, fields: Fields, document: Document) -> Step:

@@ -1,8 +1,9 @@
 """Tells what a file is by its content, and hands it to the reader for that."""
 
 from collections.abc import Mapping
+from io import BytesIO
 from pathlib import PurePath
-from typing import Any
+from typing import IO, Any
 
 from pydantic import ValidationError
 
@@ -14,6 +15,7 @@ from talewright.story.formats import (
     kobold_v2,
     lite,
     native,
+    native_stream,
     novelai,
     novelai_lore,
     plain,
@@ -26,12 +28,14 @@ from talewright.story.formats.archive import Archive, is_archive
 from talewright.story.formats.card import FindAsset
 from talewright.story.formats.decoding import decode, json_in, parse
 from talewright.story.formats.fields import as_number
-from talewright.story.formats.limits import MAX_FILE_BYTES
+from talewright.story.formats.limits import MAX_FILE_BYTES, FileTooLargeError
 from talewright.story.formats.reading import Kind, Reading
 from talewright.story.settings import StorySettings
 from talewright.validation import explain
 
 OWN_FORMAT = "Talewright story"
+STREAMED_FROM_BYTES = 4 << 20
+"""A story file of our own that has so many is parsed as it arrives."""
 
 _UNKNOWN = (
     "This JSON is not a story, lorebook, character card, chat or preset that Talewright knows."
@@ -44,23 +48,37 @@ _OTHER_FILES = {
 
 
 def read_file(
-    data: bytes,
+    file: bytes | IO[bytes],
     name: str = "",
     answers: Mapping[str, str] | None = None,
     chat: StorySettings | None = None,
 ) -> Reading:
     """`name` is the file's, for a title if the story has none. See `Reading` for the rest."""
-    if len(data) > MAX_FILE_BYTES:
-        raise FormatError(f"The file has more than {MAX_FILE_BYTES >> 20} MB.")
-    reading = Reading(answers, chat)
+    stream, reading = BytesIO(file) if isinstance(file, bytes) else file, Reading(answers, chat)
+    start = _read_up_to(stream, STREAMED_FROM_BYTES)
     try:
-        _read(data, reading)
+        if len(start) == STREAMED_FROM_BYTES and native_stream.SIGNATURE.match(start):
+            reading.format = OWN_FORMAT
+            native.read(reading.fields(native_stream.parse_story(start, stream)), reading)
+        else:
+            data = start + _read_up_to(stream, MAX_FILE_BYTES + 1 - len(start))
+            if len(data) > MAX_FILE_BYTES:
+                raise FileTooLargeError(f"The file has more than {MAX_FILE_BYTES >> 20} MB.")
+            _read(data, reading)
     except ValidationError as error:
         raise FormatError(f"The file holds more than a story can. {explain(error)}") from None
     if not reading.document.title and reading.format != OWN_FORMAT:
         # A name on the disk need not be valid Unicode.
         reading.set_title(PurePath(name).stem.removesuffix("_v2").encode(errors="replace").decode())
     return reading
+
+
+def _read_up_to(stream: IO[bytes], size: int) -> bytes:
+    """A request or a pipe may give fewer bytes than were asked for, before its end."""
+    data = BytesIO()
+    while data.tell() < size and (chunk := stream.read(min(size - data.tell(), 1 << 20))):
+        data.write(chunk)
+    return data.getvalue()
 
 
 def _read(data: bytes, reading: Reading) -> None:

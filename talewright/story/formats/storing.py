@@ -6,10 +6,18 @@ from typing import Any
 
 from talewright.story.catalogue import summary
 from talewright.story.database import Database
+from talewright.story.deleted_entries import keep_deleted, list_deleted
 from talewright.story.entry import Entry
-from talewright.story.formats.document import Document, Passage, Revision, Step
+from talewright.story.formats.document import (
+    DeletedEntry,
+    Document,
+    EarlierText,
+    Passage,
+    Revision,
+    Step,
+)
 from talewright.story.portraits import list_portraits, put_portrait, read_portrait
-from talewright.story.revisions import dump_insertions, load_insertions
+from talewright.story.revision_deltas import Delta, checksum, dump_insertions, load_insertions
 from talewright.story.settings import StorySettings
 from talewright.story.story import Story
 
@@ -35,17 +43,30 @@ def store_story(database: Database, document: Document) -> Story:
     for speaker, image in document.portraits.items():
         put_portrait(database, story_id, speaker, image)
     story = Story(database, story_id)
-    store_lore(story, document)
+    folder_uids = store_lore(story, document)
+    for entry, deleted_at in document.deleted_entries:
+        keep_deleted(database, story_id, _refiled(entry, folder_uids), deleted_at)
+    for setting, text, changes, replaced_at in document.earlier_texts:
+        stored = None if changes is None else json.dumps(changes, ensure_ascii=False)
+        database.run(
+            "INSERT INTO earlier_texts (story_id, setting, text, changes, replaced_at)"
+            " VALUES (?, ?, ?, ?, ?)",
+            *(story_id, setting, text, stored, replaced_at),
+        )
     return story
 
 
-def store_lore(story: Story, document: Document) -> None:
-    """Adds its entries and folders to those that the story has."""
-    uids = story.add_folders(document.folders)
-    story.add_entries(
-        entry if entry.folder is None else entry.model_copy(update={"folder": uids[entry.folder]})
-        for entry in document.entries
-    )
+def store_lore(story: Story, document: Document) -> dict[int, int]:
+    """Adds its entries and folders to those of the story. Returns the folders' uids, by place."""
+    uids = dict(enumerate(story.add_folders(document.folders)))
+    story.add_entries(_refiled(entry, uids) for entry in document.entries)
+    return uids
+
+
+def _refiled(entry: Entry, folders: dict[int, int]) -> Entry:
+    if entry.folder is None:
+        return entry
+    return entry.model_copy(update={"folder": folders.get(entry.folder)})
 
 
 def _store_passages(
@@ -64,27 +85,46 @@ def _store_passages(
         nums.append(0 if parent is None else nums[parent] + 1)
         passage_id = database.run(
             "INSERT INTO passages"
-            " (story_id, parent_id, num, author, name, pinned, origin, script_data_id)"
-            " VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+            " (story_id, parent_id, num, author, name, pinned, origin, script_data_id, is_end)"
+            " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
             *(story_id, None if parent is None else ids[parent], nums[-1], passage.author),
             *(passage.name, passage.pinned, _dumped(passage.origin), data_ids[place]),
+            passage.is_end,
         )
         ids.append(passage_id)
-        revision_ids.append(
-            [_store_revision(database, passage_id, one, now) for one in passage.revisions]
-        )
+        revision_ids.append(_store_revisions(database, passage_id, passage.revisions, now))
         sql = "UPDATE passages SET revision_id = ? WHERE id = ?"
         database.run(sql, revision_ids[-1][passage.shown], passage_id)
+    for passage_id, passage in zip(ids, document.passages, strict=True):
+        if passage.last_child is not None:
+            sql = "UPDATE passages SET last_child_id = ? WHERE id = ?"
+            database.run(sql, ids[passage.last_child], passage_id)
     return ids, revision_ids
 
 
-def _store_revision(database: Database, passage_id: int, revision: Revision, now: float) -> int:
-    return database.run(
-        "INSERT INTO revisions (passage_id, text, created_at, origin, insertions)"
-        " VALUES (?, ?, ?, ?, ?)",
-        *(passage_id, revision.text, revision.created_at or now, _dumped(revision.origin)),
-        dump_insertions(revision.insertions),
-    )
+def _store_revisions(
+    database: Database, passage_id: int, revisions: list[Revision], now: float
+) -> list[int]:
+    ids = []
+    for one in revisions:
+        if one.base is None:
+            delta, sum_ = None, checksum(one.text) if len(revisions) > 1 else None
+        else:
+            delta, sum_ = Delta(one.changes, one.insertion_changes).dump(), one.checksum
+        ids.append(
+            database.run(
+                "INSERT INTO revisions"
+                " (passage_id, text, created_at, origin, insertions, delta, checksum)"
+                " VALUES (?, ?, ?, ?, ?, ?, ?)",
+                *(passage_id, one.text, one.created_at or now, _dumped(one.origin)),
+                *(dump_insertions(one.insertions), delta, sum_),
+            )
+        )
+    for revision_id, one in zip(ids, revisions, strict=True):
+        if one.base is not None:
+            sql = "UPDATE revisions SET base_id = ? WHERE id = ?"
+            database.run(sql, ids[one.base], revision_id)
+    return ids
 
 
 def load_document(database: Database, story_id: int) -> Document:
@@ -111,6 +151,13 @@ def load_document(database: Database, story_id: int) -> Document:
                 Step(kind, places[before_id], places[after_id], None, bool(joined))
             )
     _load_lore(database, story_id, document)
+    for setting, text, stored, replaced_at in database.rows(
+        "SELECT setting, text, changes, replaced_at FROM earlier_texts WHERE story_id = ?"
+        " ORDER BY id",
+        story_id,
+    ):
+        changes = None if stored is None else list(map(tuple, json.loads(stored)))
+        document.earlier_texts.append(EarlierText(setting, text, changes, replaced_at))
     for portrait in list_portraits(database, story_id):
         document.portraits[portrait.speaker] = read_portrait(database, story_id, portrait.speaker)
     return document
@@ -135,13 +182,28 @@ def _load_passages(
         passage = Passage(places.get(parent_id), author, [], name=name, pinned=bool(pinned))
         passage.origin, passage.script_data = _loaded(origin), data_places.get(data_id)
         document.passages.append(passage)
-    revisions: dict[int, tuple[int, int]] = {}
-    for revision_id, passage_id, shown_id, text, created_at, origin, spans in database.rows(
-        "SELECT revisions.id, passage_id, revision_id, text, created_at, revisions.origin,"
-        " insertions FROM passages JOIN revisions ON passage_id = passages.id WHERE story_id = ?"
-        " ORDER BY passages.id, revisions.id",
+    for passage_id, child_id, is_end in database.rows(
+        "SELECT id, last_child_id, is_end FROM passages"
+        " WHERE story_id = ? AND (last_child_id OR is_end)",
         story_id,
     ):
+        passage = document.passages[places[passage_id]]
+        passage.last_child, passage.is_end = places.get(child_id), bool(is_end)
+    return places, _load_revisions(database, story_id, document, places)
+
+
+def _load_revisions(
+    database: Database, story_id: int, document: Document, places: dict[int, int]
+) -> dict[int, tuple[int, int]]:
+    revisions: dict[int, tuple[int, int]] = {}
+    rows = database.rows(
+        "SELECT revisions.id, passage_id, revision_id, text, created_at, revisions.origin,"
+        " insertions, base_id, delta, checksum"
+        " FROM passages JOIN revisions ON passage_id = passages.id WHERE story_id = ?"
+        " ORDER BY passages.id, revisions.id",
+        story_id,
+    )
+    for revision_id, passage_id, shown_id, text, created_at, origin, spans, *_ in rows:
         passage = document.passages[places[passage_id]]
         revisions[revision_id] = places[passage_id], len(passage.revisions)
         if revision_id == shown_id:
@@ -149,7 +211,13 @@ def _load_passages(
         passage.revisions.append(
             Revision(text, created_at, _loaded(origin), load_insertions(spans))
         )
-    return places, revisions
+    for revision_id, *_, base_id, stored, sum_ in rows:
+        if base_id is not None:
+            passage_place, place = revisions[revision_id]
+            revision = document.passages[passage_place].revisions[place]
+            revision.base, revision.checksum = revisions[base_id][1], sum_
+            revision.changes, revision.insertion_changes = (one or () for one in Delta.load(stored))
+    return revisions
 
 
 def _load_lore(database: Database, story_id: int, document: Document) -> None:
@@ -160,8 +228,9 @@ def _load_lore(database: Database, story_id: int, document: Document) -> None:
     for (stored,) in database.rows(
         "SELECT entry FROM lore WHERE story_id = ? ORDER BY uid", story_id
     ):
-        entry = Entry.model_validate_json(stored)
-        document.entries.append(entry.model_copy(update={"folder": places.get(entry.folder)}))
+        document.entries.append(_refiled(Entry.model_validate_json(stored), places))
+    for one in reversed(list_deleted(database, story_id, limit=-1)):
+        document.deleted_entries.append(DeletedEntry(_refiled(one.entry, places), one.deleted_at))
 
 
 def _dumped(origin: dict[str, Any] | None) -> str | None:

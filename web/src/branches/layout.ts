@@ -21,7 +21,10 @@ export function layOut(nodes: TreeNode[]): Row[] {
   /** Lists the others among these siblings, and returns the one that the line goes on with. */
   function choose(parent: number | null, depth: number): TreeNode | undefined {
     const siblings = children.get(parent) ?? [];
-    const main = siblings.find(({ shown }) => shown) ?? siblings.at(-1);
+    const main =
+      siblings.find(({ shown }) => shown) ??
+      siblings.find(({ last_read }) => last_read) ??
+      siblings.at(-1);
     for (const sibling of siblings) if (sibling !== main) follow(sibling, depth + 1);
     return main;
   }

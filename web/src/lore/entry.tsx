@@ -53,11 +53,7 @@ export function EntryCard({ entry, isFiled }: { entry: Entry; isFiled: boolean }
 
 function EntryForm({ entry }: { entry: Entry }) {
   const { part, text, keys } = fieldsOf(entry);
-  const remove = () => {
-    if (entry.content === "" || confirm("Delete this entry? That cannot be undone.")) {
-      act("delete_entry", { uid: entry.uid });
-    }
-  };
+  const remove = () => act("delete_entry", { uid: entry.uid });
   return (
     <>
       <KeysLine

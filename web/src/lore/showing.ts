@@ -24,7 +24,7 @@ export function setFolded(uid: number, isNowFolded: boolean): void {
   folded.value = new Map(folded.value).set(uid, isNowFolded);
 }
 
-export const nameOf = ({ title, keys, comment, content }: Entry) =>
+export const nameOf = ({ title, keys, comment, content }: Omit<Entry, "uid">) =>
   title.trim() || keys.join(", ") || (comment || content).slice(0, 40) || "New entry";
 
 const searchable = new WeakMap<Entry, string>();

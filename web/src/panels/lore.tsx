@@ -1,6 +1,7 @@
 import { useState } from "preact/hooks";
 import { counted } from "../counting";
 import { useKeptFocus } from "../focus";
+import { DeletedEntries } from "../lore/deleted";
 import { EntryCard } from "../lore/entry";
 import { addFolder, FolderHeading } from "../lore/folder";
 import { addEntry, current, holding, isFolded, query } from "../lore/showing";
@@ -42,6 +43,7 @@ export function LorePanel() {
       {panels.value.map(
         (panel) => panel.lore.length > 0 && <ScriptLore key={panel.id} {...panel} />,
       )}
+      <DeletedEntries />
       <FoldedGroup id="world_info" label="How entries are found" />
     </>
   );

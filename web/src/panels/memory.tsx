@@ -1,3 +1,4 @@
+import { EarlierTexts } from "../earlier-texts";
 import { Portraits } from "../portraits";
 import { Controls, FoldedGroup } from "../settings/group";
 import { settings } from "../state";
@@ -10,6 +11,8 @@ export function MemoryPanel() {
   return (
     <>
       <Controls names={TEXTS} />
+      <EarlierTexts name="memory" label="Earlier memory" />
+      <EarlierTexts name="authors_note" label="Earlier notes" />
       {mode === "chat" && (
         <>
           <h2>Speakers</h2>

@@ -1,33 +1,81 @@
-// The other texts that a passage has had, newest first.
+// The texts that a passage has had, newest first, each with what it changed.
 
-import { useEffect, useState } from "preact/hooks";
-import type { Passage, Reply } from "../protocol";
+import { useState } from "preact/hooks";
+import { type Page, PagedList } from "../paged-list";
+import type { Passage, Revision } from "../protocol";
 import { send } from "../server";
+import { notify } from "../state";
 import { showTime } from "../time";
 
-export function Revisions(props: { passage: Passage; restore: (text: string) => void }) {
+const PAGE = 10;
+const TAGS = { same: "span", removed: "del", added: "ins" } as const;
+
+async function readPage(id: number, before: number | undefined): Promise<Page<Revision>> {
+  const reply = await send("read_revisions", { id, before, limit: PAGE, texts: false });
+  if (!reply.ok) return reply;
+  const [oldest] = reply.revisions;
+  const next = oldest && oldest.number > 1 ? oldest.revision : undefined;
+  return { ok: true, items: reply.revisions.toReversed(), next };
+}
+
+async function readText(id: number, revision: number): Promise<string | null> {
+  const reply = await send("read_revisions", { id, before: revision + 1, limit: 1, texts: true });
+  const found = reply.ok ? reply.revisions.find((one) => one.revision === revision) : undefined;
+  if (!found) notify("error", reply.ok ? "That revision has been typed on since." : reply.error);
+  return found?.text ?? null;
+}
+
+type Props = { passage: Passage; restore: (text: string) => void };
+
+export function Revisions(props: Props) {
   const { id, revision } = props.passage;
-  const [reply, setReply] = useState<Reply<"read_revisions"> | null>(null);
-  useEffect(() => {
-    send("read_revisions", { id }).then(setReply);
-  }, [id, revision]);
-  if (!reply) return null;
-  if (!reply.ok) return <p class="problem">{reply.error}</p>;
-  const others = reply.revisions.filter((other) => other.revision !== revision).reverse();
   return (
-    <ul class="rows" aria-label="Revisions">
-      {others.length === 0 && <li class="help">This passage has had no other text.</li>}
-      {others.map(({ revision, text, created_at }) => (
-        <li key={revision}>
-          <div class="buttons">
-            <span class="help spacer">{showTime(created_at)}</span>
-            <button type="button" class="quiet" onClick={() => props.restore(text)}>
-              Restore
-            </button>
-          </div>
-          <blockquote>{text}</blockquote>
-        </li>
-      ))}
-    </ul>
+    <PagedList
+      key={id}
+      label="Revisions"
+      empty="This passage has had no other text."
+      read={(before) => readPage(id, before)}
+      inputs={[revision]}
+    >
+      {(one) => <Row key={one.revision} {...props} listed={one} />}
+    </PagedList>
+  );
+}
+
+function Row({ passage, restore, listed }: Props & { listed: Revision }) {
+  const { revision, number, created_at, difference } = listed;
+  const [whole, setWhole] = useState<string | null>(null);
+  const isShown = revision === passage.revision;
+  async function bringBack() {
+    const text = await readText(passage.id, revision);
+    if (text !== null) restore(text);
+  }
+  const toggle = async () => setWhole(whole === null ? await readText(passage.id, revision) : null);
+  return (
+    <li>
+      <div class="buttons">
+        <span class="help spacer">
+          {number}. {showTime(created_at)}
+        </span>
+        <button type="button" class="quiet" onClick={toggle}>
+          {whole === null ? "Whole text" : "Changes"}
+        </button>
+        {isShown ? (
+          <span class="badge">shown</span>
+        ) : (
+          <button type="button" class="quiet" onClick={bringBack}>
+            Restore
+          </button>
+        )}
+      </div>
+      <blockquote>
+        {whole ??
+          difference.map(({ kind, text }, index) => {
+            // All of the first is new, and marking it would only make it hard to read.
+            const Tag = number === 1 ? "span" : TAGS[kind];
+            return <Tag key={index}>{text}</Tag>;
+          })}
+      </blockquote>
+    </li>
   );
 }

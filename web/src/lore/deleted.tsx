@@ -1,0 +1,50 @@
+// The entries that were deleted from the open story, to be brought back.
+
+import { Fold } from "../fold";
+import { type Page, PagedList } from "../paged-list";
+import type { DeletedEntry } from "../protocol";
+import { act, send } from "../server";
+import { lore, openId } from "../state";
+import { showTime } from "../time";
+import { nameOf, showEntry } from "./showing";
+
+/** As many as the server gives at a time. */
+const PAGE = 20;
+
+async function restore(id: number): Promise<void> {
+  const reply = await act("restore_entry", { id });
+  if (reply.ok) showEntry(reply.uid);
+}
+
+export function DeletedEntries() {
+  const story = openId.value;
+  async function read(before: number | undefined): Promise<Page<DeletedEntry>> {
+    const reply = await send("read_deleted_entries", { before, story });
+    return reply.ok ? { ok: true, items: reply.entries, next: reply.entries[PAGE - 1]?.id } : reply;
+  }
+  return (
+    <Fold label="Deleted entries">
+      <PagedList
+        key={story}
+        label="Deleted entries"
+        empty="An entry that you delete will be kept here."
+        read={read}
+        inputs={[lore.value]}
+      >
+        {({ id, deleted_at, entry }) => (
+          <li key={id}>
+            <div class="buttons">
+              <span class="spacer">
+                {nameOf(entry)} <span class="help">{showTime(deleted_at)}</span>
+              </span>
+              <button type="button" class="quiet" onClick={() => restore(id)}>
+                Restore
+              </button>
+            </div>
+            <blockquote>{entry.content}</blockquote>
+          </li>
+        )}
+      </PagedList>
+    </Fold>
+  );
+}
