@@ -7,6 +7,8 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 MAX_TEXT_CHARS = 2_000_000
 MAX_PHRASE_CHARS = 1_000
+_PROBLEMS_TOLD = 20
+"""For each field, which may be a long list."""
 
 # A length limit also makes pydantic refuse lone surrogates, which no tokenizer or database takes.
 Text = Annotated[str, Field(max_length=MAX_TEXT_CHARS)]
@@ -43,11 +45,12 @@ def with_whole_numbers(value: object) -> object:
 
 def problems_by_field(error: ValidationError) -> dict[str, list[str]]:
     problems: dict[str, list[str]] = {}
-    for problem in error.errors():
+    for problem in error.errors(include_url=False, include_context=False, include_input=False):
         field = str(problem["loc"][0]) if problem["loc"] else "body"
         # Pydantic would name our class.
         message = "Should be an object" if problem["type"] == "model_type" else problem["msg"]
-        problems.setdefault(field, []).append(message.removeprefix("Value error, "))
+        if len(messages := problems.setdefault(field, [])) < _PROBLEMS_TOLD:
+            messages.append(message.removeprefix("Value error, "))
     return problems
 
 

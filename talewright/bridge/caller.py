@@ -41,6 +41,8 @@ class ScriptCaller:
         self.userscripts = userscripts
         self.question_cache = question_cache
         self.abort = abort
+        self.failures: list[str] = []
+        """Those in a request, which are for its caller to hear."""
         self._scene = scene
         self._observer = observer
         self._accounts: defaultdict[Script, Account] = defaultdict(Account)
@@ -117,6 +119,9 @@ class ScriptCaller:
         return script.is_running
 
     def _fail(self, script: Script, error: ScriptError) -> None:
+        if self._scene.occasion.is_request:
+            self._fail_in_request(script, error)
+            return
         if isinstance(error, ScriptInterruptedError):
             script.stop()
         else:
@@ -127,6 +132,15 @@ class ScriptCaller:
         self._scene.discard(script)
         script.journal.add(LogLine("error", message))
         self._observer.script_failed(message)
+
+    def _fail_in_request(self, script: Script, error: ScriptError) -> None:
+        """The prompt may be to blame, so the script is not disabled for the story."""
+        problem = "the request was aborted" if isinstance(error, ScriptInterruptedError) else error
+        message = f"{script.stop_for(str(problem))[0]} The request went on without the script."
+        log.warning("%s", message)
+        self._scene.discard(script)
+        script.journal.add(LogLine("error", message))
+        self.failures.append(message)
 
 
 def _command(call: Call, name: str, arguments: list[object]) -> dict[str, Any]:

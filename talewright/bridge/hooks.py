@@ -28,6 +28,15 @@ class Hooks:
             if script.is_running:
                 caller.hand_out(script, scene.stored_data.get(script.key, script.initial_data))
 
+    @property
+    def has_stopped_any(self) -> bool:
+        return bool(self._caller.failures)
+
+    @property
+    def failures(self) -> list[str]:
+        """Why scripts that are switched on did not serve this request."""
+        return [*(one.error for one in self._scripts if one.error), *self._caller.failures]
+
     def defines(self, hook: str) -> bool:
         return bool(self._with(hook))
 

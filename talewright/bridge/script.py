@@ -96,12 +96,16 @@ class Script:
         self._process = ScriptProcess(logits_width, memory_mb)
 
     def disable(self, problem: str) -> None:
+        self.problem, self.error_line = self.stop_for(problem)
+
+    def stop_for(self, problem: str) -> tuple[str, int | None]:
+        """Returns the problem after its file and line, and that line."""
         name, line = self.path.name, self.process.line
         self.stop()
         if named := re.match(rf"{re.escape(name)}:(\d{{1,9}}): ", problem):
             line, problem = int(named[1]), problem[named.end() :]
         place = f"{name}:{line}" if line else name
-        self.problem, self.error_line = f"{place}: {printable(problem).rstrip('.')}.", line
+        return f"{place}: {printable(problem).rstrip('.')}.", line
 
     def stop(self) -> None:
         if self._process:

@@ -76,6 +76,8 @@ class Chat:
             chars = sum(len(message.text) for message in kept)
             if len(kept) > max_tokens or chars > max_tokens * _MOST_CHARS_PER_TOKEN:
                 return None
+            if self.tokenizer.is_far_beyond(max_tokens, "\n".join(one.text for one in kept)):
+                return None
             tokens = self.encode(kept)
             return tokens if len(tokens) <= max_tokens else None
 

@@ -6,9 +6,6 @@ from typing import NamedTuple
 SEAM_TOKENS = 16
 """Read afresh at the cut. The split may differ there, and a model leans on its first tokens."""
 LEAST_MOVED_TOKENS = 64
-FULL_SHARE = 0.85
-"""Front ends estimate their tokens, and so drop text before the window is quite full."""
-KEPT_SHARE = 0.7
 
 
 def common_prefix_length(first: Sequence[object], second: Sequence[object]) -> int:
@@ -49,17 +46,3 @@ def find_overlap(old: list[int], new: list[int]) -> Overlap | None:
 def if_read_as(known: list[int]) -> ShiftRule:
     """For a context that is known to follow `known` by dropping its oldest text."""
     return lambda old, overlap: old[: overlap.old_start] == known[: overlap.old_start]
-
-
-def if_overflowed(context_tokens: int, max_tokens: int) -> ShiftRule:
-    """For a prompt of unknown make, which cannot say why it has changed."""
-
-    def rule(old: list[int], overlap: Overlap) -> bool:
-        with_dropped = context_tokens + overlap.old_start - overlap.new_start
-        had_no_room = with_dropped > FULL_SHARE * max_tokens
-        is_still_full = context_tokens > KEPT_SHARE * max_tokens
-        # Else it is another text, which merely has a stretch in common.
-        goes_on = 2 * overlap.length > len(old) - overlap.new_start
-        return had_no_room and is_still_full and goes_on and 2 * overlap.new_start < context_tokens
-
-    return rule

@@ -3,13 +3,14 @@
 import re
 import zlib
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cache, cached_property, lru_cache
-from itertools import dropwhile, groupby
+from itertools import accumulate, dropwhile, groupby
 from typing import Literal, NamedTuple, Self
 
 from talewright.modeling.chat_formats import ChatFormat
+from talewright.modeling.long_text import PIECE_CHARS
 
 COUNTS_REMEMBERED = 16_384
 NO_TEMPLATE = "the model has no chat template"
@@ -68,6 +69,19 @@ class Tokenizer(ABC):
     @abstractmethod
     def token_bytes(self, token: int) -> bytes:
         """What `token` adds in the middle of a text. It may be part of a character."""
+
+    def encode_pieces(self, text: str) -> Iterator[list[int]]:
+        """The ids of `encode`, a part at a time if the whole would take much memory."""
+        yield self.encode(text)
+
+    def has_more_than(self, max_tokens: int, text: str) -> bool:
+        """It encodes no further than it must."""
+        totals = accumulate(map(len, self.encode_pieces(text)))
+        return any(total > max_tokens for total in totals)
+
+    def is_far_beyond(self, max_tokens: int, text: str) -> bool:
+        """Asked before a chat template gets a text, since that encodes it all at once."""
+        return len(text) > PIECE_CHARS and self.has_more_than(2 * max_tokens, text)
 
     def is_token(self, token: int) -> bool:
         """A model without logits may have ids beyond `size`."""

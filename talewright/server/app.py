@@ -20,7 +20,7 @@ from talewright.server.openapi import KOBOLD_ALIAS, KOBOLD_PREFIX
 from talewright.server.plain_page import POLICY
 from talewright.server.props_api import props_api
 from talewright.server.reference import reference_routes
-from talewright.server.socket_packet import TOO_DEEP, BoundedPacket, refuse_too_deep
+from talewright.server.socket_packet import TOO_LARGE, BoundedJson, BoundedPacket, refuse_too_large
 from talewright.server.sockets import connect_sockets
 from talewright.session.session import Session
 
@@ -59,8 +59,9 @@ def flask_app(session: Session, *, needs_token: bool) -> Flask:
         # This leaves origins to the guard.
         cors_allowed_origins=[],
         serializer=BoundedPacket,
+        json=BoundedJson,
     )
-    socketio.on_event(TOO_DEEP, refuse_too_deep)
+    socketio.on_event(TOO_LARGE, refuse_too_large)
     connect_sockets(socketio, session)
     return app
 

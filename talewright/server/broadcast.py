@@ -75,6 +75,10 @@ class Broadcast:
         """What each client has asked for, by its id."""
         session.listen(self._announce)
 
+    @property
+    def has_clients(self) -> bool:
+        return bool(self._tails)
+
     def join(self, client: str, greeting: Greeting) -> None:
         with self._session.desk.lock:
             if (missed := self._missed(greeting)) is None:

@@ -39,6 +39,10 @@ class KoboldSocket:
             self._show_story([client])
             self._tell([client], "setgamestate", "wait" if self._session.turns.is_busy else "ready")
 
+    @property
+    def has_clients(self) -> bool:
+        return bool(self._clients)
+
     def has(self, client: str) -> bool:
         return client in self._clients
 

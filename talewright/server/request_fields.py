@@ -1,7 +1,7 @@
 """The fields that every front end's request may have, under all the names that they go by."""
 
 from collections.abc import Callable
-from typing import Annotated, Any, ClassVar, Self, TypeVar, get_origin
+from typing import Annotated, Any, ClassVar, Literal, Self, TypeVar, get_origin
 
 from pydantic import (
     AliasChoices,
@@ -17,8 +17,9 @@ from pydantic_core import from_json
 
 from talewright.modeling.constraint import Constraint, Kind
 from talewright.modeling.logprobs import MAX_ALTERNATIVES
+from talewright.server.json_limits import require_few_values
 from talewright.session.request import REQUEST_SETTINGS, GenerationRequest
-from talewright.settings import RANDOM_SEED, Settings
+from talewright.settings import MAX_TOKENS, RANDOM_SEED, Settings
 from talewright.validation import Phrase, Text, Validated
 
 Body = TypeVar("Body", bound="GenerationBody")
@@ -44,6 +45,8 @@ _OTHER_NAMES = {
     "banned_phrases": ("banned_tokens", "banned_strings"),
     "banned_token_ids": ("custom_token_bans",),
 }
+_BANNING_BIAS = -10_000
+_Bias = float | Literal[False]
 _PENALTIES = ("rep_pen", *_OTHER_NAMES["rep_pen"])
 
 # What front ends send and Talewright lacks, with the value at which each is off.
@@ -60,13 +63,34 @@ def _minus_one_as_zero(value: object) -> object:
 
 
 def _from_json_text(value: object) -> object:
-    return from_json(value or "[]") if isinstance(value, str) else value
+    if not isinstance(value, str):
+        return value
+    require_few_values(value)
+    return from_json(value or "[]")
 
 
 def _from_commas(value: object) -> object:
     if not isinstance(value, str):
         return value
+    require_few_values(value)
     return [int(part) for part in value.split(",") if part.strip()]
+
+
+def _as_much_as_fits(value: object) -> object:
+    """llama.cpp and Ollama write that as -1 or -2, and other clients as a huge number."""
+    is_unlimited = type(value) is int and (value in (-1, -2) or value > MAX_TOKENS)
+    return MAX_TOKENS if is_unlimited else value
+
+
+def _from_pairs(value: object) -> object:
+    """As llama.cpp takes them, where `false` bans the token."""
+    if isinstance(value, list):
+        if not all(isinstance(pair, list) and len(pair) == 2 for pair in value):
+            raise ValueError("Should be an object, or an array of [token id, bias] pairs")
+        value = {str(token): bias for token, bias in value}
+    if not isinstance(value, dict):
+        return value
+    return {token: _BANNING_BIAS if bias is False else bias for token, bias in value.items()}
 
 
 def _without_empty(value: object) -> object:
@@ -78,6 +102,8 @@ _LOOSE_FORMS: dict[str, tuple[Callable[[object], object], Any]] = {
         ("top_k", "rep_pen_range", "dry_penalty_last_n"),
         (_minus_one_as_zero, Annotated[int, Field(ge=-1)]),
     ),
+    "max_length": (_as_much_as_fits, Annotated[int, Field(ge=-2)]),
+    "logit_bias": (_from_pairs, dict[str, _Bias] | list[tuple[int, _Bias]]),
     "dry_sequence_breakers": (_from_json_text, list[Phrase] | str),
     "banned_token_ids": (_from_commas, list[int] | str),
     "banned_phrases": (_without_empty, list[Phrase]),

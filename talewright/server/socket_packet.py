@@ -1,12 +1,25 @@
-"""Parsing a socket command. One that is nested too deeply gets a refusal, and not silence."""
+"""Parsing a socket command. One that is beyond the limits gets a refusal, and not silence."""
 
 from typing import Any
 
+from engineio import json
 from socketio.packet import Packet
 
+from talewright.server.json_limits import TOO_MANY_VALUES, TooManyValuesError, require_few_values
 from talewright.validation import with_whole_numbers
 
-TOO_DEEP = "(nested too deeply)"
+TOO_LARGE = "(too large)"
+
+
+class BoundedJson:
+    """For Engine.IO too, which tries to parse each message before Socket.IO gets it."""
+
+    dumps = staticmethod(json.dumps)
+
+    @staticmethod
+    def loads(text: str) -> Any:
+        require_few_values(text)
+        return json.loads(text)
 
 
 class BoundedPacket(Packet):  # type: ignore[misc]
@@ -17,12 +30,12 @@ class BoundedPacket(Packet):  # type: ignore[misc]
         try:
             attachments = super().decode(encoded_packet)
             self.data: object = with_whole_numbers(self.data)
-        except RecursionError:
+        except (RecursionError, TooManyValuesError):
             # Its id has been read by now, so the refusal can be its acknowledgement.
-            self.data = [TOO_DEEP]
+            self.data = [TOO_LARGE]
             return 0
         return attachments
 
 
-def refuse_too_deep(*_: object) -> dict[str, object]:
-    return {"ok": False, "error": "The command is nested too deeply."}
+def refuse_too_large(*_: object) -> dict[str, object]:
+    return {"ok": False, "error": f"The command is nested too deeply, or has {TOO_MANY_VALUES}."}

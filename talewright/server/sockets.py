@@ -19,6 +19,7 @@ def connect_sockets(socketio: SocketIO, session: Session) -> None:
         server.emit(name, payload, to=clients)
 
     broadcast, kobold = Broadcast(session, send), KoboldSocket(session, send)
+    session.turns.has_clients = lambda: broadcast.has_clients or kobold.has_clients
     commands = Commands(session, broadcast).by_name
 
     def connect(client: str, environ: dict[str, object], auth: object = None) -> None:

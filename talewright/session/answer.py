@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from threading import Event
 from typing import NamedTuple
 
@@ -10,13 +10,14 @@ from talewright.bridge.frame import PER_TOKEN_HOOKS
 from talewright.bridge.hooks import Hooks
 from talewright.bridge.scene import Occasion, Scene
 from talewright.errors import ModelError
-from talewright.modeling.gen_state import SequenceState
+from talewright.modeling.gen_state import FinishReason, GenState, SequenceState
 from talewright.modeling.logprobs import TokenLogprobs
 from talewright.session.composition import Composition
 from talewright.session.events import Result
 from talewright.session.loader import LoadedModel
 from talewright.session.request import GenerationRequest
 from talewright.session.request_context import RequestContexts, require_known_tokens, without_start
+from talewright.session.request_shift import allows_shift
 from talewright.session.table import Table
 from talewright.settings import RANDOM_SEED, Settings
 from talewright.story.formatting import Formatter, last_text, with_leading_space
@@ -49,8 +50,10 @@ def answer(
     scene = _scene(request, table, loaded)
     hooks = table.shelf.hooks(scene, loaded, abort, use_scripts=request.use_userscripts)
     hooks.inmod()
-    contexts = RequestContexts(request, scene, has_story=bool(scene.chunks))
+    contexts = RequestContexts(request, scene, bool(scene.chunks), table.recent_prompts)
     scene.add_submission(scene.submission)
+    if not allows_shift(scene.settings):
+        loaded.request_cache.forget_shifted()
     composition = Composition(loaded.request_cache, scene.settings, hooks, contexts.build, abort)
 
     sequences, streams = composition.state.sequences, not _may_be_rewritten(hooks)
@@ -59,15 +62,23 @@ def answer(
         first_text = first_text or time.perf_counter()
         if streams and (sequence := sequences[event.sequence]).finish_reason is None:
             tellers[event.sequence].reach(settled_text(sequence.streamed, scene.settings))
+    table.recent_prompts.extend(contexts.prompts)
+    if hooks.has_stopped_any:
+        table.shelf.restart_stopped()
     if composition.error:
         loaded.recover_from(composition.error)
         raise composition.error
     for teller, sequence in zip(tellers, sequences, strict=True):
         teller.reach(sequence.text)
 
-    ended = time.perf_counter()
+    ended, result = time.perf_counter(), composition.result()
+    warnings = [
+        *hooks.failures,
+        *_lack_of_room(composition.state, scene.settings),
+        *result.warnings,
+    ]
     return Answer(
-        **vars(composition.result()),
+        **vars(replace(result, warnings=warnings)),
         seed=composition.state.seed,
         truncated=contexts.is_truncated,
         logprobs=[sequence.streamed_logprobs for sequence in sequences],
@@ -103,6 +114,15 @@ class _Teller:
             self._told_text = text
             self._told_tokens += len(new_logprobs)
             self._tell(Piece(self._sequence.index, new_text, new_logprobs))
+
+
+def _lack_of_room(state: GenState, settings: Settings) -> list[str]:
+    """A warning, if the prompt took room that the reply was promised and then needed."""
+    ran_out = [one for one in state.sequences if one.finish_reason is FinishReason.LENGTH]
+    written = min(map(state.written_tokens, ran_out), default=settings.max_length)
+    if settings.gen_mode != "standard" or written >= settings.max_length:
+        return []
+    return [f"The window of {state.window} tokens had room for a reply of only {written}."]
 
 
 def _scene(request: GenerationRequest, table: Table, loaded: LoadedModel) -> Scene:

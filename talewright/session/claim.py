@@ -16,6 +16,7 @@ def claim(data_dir: Path, advice: str = "Quit it, or choose a folder with --data
     """
     lock = FileLock(data_dir / "talewright.lock", blocking=False, thread_local=False)
     try:
+        data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
         for name in (*SUBFOLDERS, MODELS_FOLDER):
             # A link may lead to a drive that is not plugged in, and the stories do not need it.
             if not (data_dir / name).is_symlink():

@@ -47,9 +47,9 @@ class Work:
     def caret_replies(self) -> CaretReplies:
         return CaretReplies(self.database, self.story)
 
-    def open(self, story: Story) -> None:
+    def open(self, story: Story, *, is_remembered: bool = True) -> None:
         # Starting on a full disk must not need a write.
-        if self.database.preference("open_story") != story.id:
+        if is_remembered and self.database.preference("open_story") != story.id:
             self.database.set_preference("open_story", story.id)
         self.story, self.settings = story, self.settings.changed(dict(story.settings))
 

@@ -50,7 +50,7 @@ class Damage:
 class BackupsChanged:
     backups: list[Backup]
     damage: Damage | None
-    """Set if the database was found damaged at this start, until a backup is restored."""
+    """Set if this start found the database damaged or missing, until a backup is restored."""
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 
-from talewright.errors import ConflictError
+from talewright.errors import ConflictError, StorageError
 from talewright.session.desk import Desk, Work
 from talewright.session.vault import Vault
 from talewright.story.catalogue import list_stories, set_title, set_trashed, summary
@@ -40,11 +40,18 @@ class Library:
         return work.story.id
 
     def open(self, story_id: int) -> None:
+        try:
+            self._open(story_id, is_remembered=True)
+        except StorageError:
+            # On a full disk the story can still be read.
+            self._open(story_id, is_remembered=False)
+
+    def _open(self, story_id: int, *, is_remembered: bool) -> None:
         with self._between_turns() as work:
             if summary(work.database, story_id).is_trashed:
                 raise ConflictError("This story is in the trash. Restore it first.")
             if story_id != work.story.id:
-                work.open(Story(work.database, story_id))
+                work.open(Story(work.database, story_id), is_remembered=is_remembered)
 
     def rename(self, story_id: int, title: str) -> None:
         with self._change() as database:

@@ -69,10 +69,11 @@ class GenerationRequest(StoryUse):
     """By which its client can ask about it."""
 
     def settings(self, current: Settings, loaded: LoadedModel) -> Settings:
-        """Raises if they are not valid, or leave no room for a context."""
+        """Raises if they are not valid, or the window is too small for any context."""
         settings = current.changed(self._changes())
-        if self.is_open_ended:
-            kept_free = min(settings.max_length, loaded.whole_window(settings) // 2)
+        window = loaded.whole_window(settings)
+        if self.is_open_ended or settings.max_length + loaded.model.tokenizer.wants_start >= window:
+            kept_free = min(settings.max_length, max(1, window // 2))
             settings = settings.changed({"gen_mode": "until_eos", "max_length": kept_free})
         loaded.window(settings)
         return settings

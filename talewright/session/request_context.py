@@ -1,49 +1,86 @@
 """From what a front end sent to the tokens that the model reads."""
 
-from collections.abc import Set
+from collections.abc import Sequence, Set
+from contextlib import suppress
 from dataclasses import replace
+from itertools import takewhile
 from typing import Any
 
 from talewright.bridge.scene import Scene
-from talewright.errors import ConflictError
+from talewright.errors import ConflictError, TokenOverflowError
 from talewright.modeling.chat import Chat
 from talewright.modeling.model import InferenceModel
-from talewright.modeling.shifting import if_overflowed
 from talewright.modeling.tokenizer import Tokenizer
 from talewright.session.contexts import Context
 from talewright.session.request import GenerationRequest
+from talewright.session.request_shift import Prompt, allows_shift, if_outgrown
 from talewright.story.plan import Plan, Span
-from talewright.story.planners.brief import MAX_CHARS_PER_TOKEN, Brief
+from talewright.story.planners.brief import MAX_CHARS_PER_TOKEN, Brief, fitted
+from talewright.story.planners.classic import plan_classic
 
 # However long the memory, the prompt keeps one part in this many of the window.
 _PROMPT_PARTS = 4
+# To keep a prompt whole, the reply makes do with as little as one part in this many of the window.
+_LEAST_REPLY_PARTS = 16
+# Beside a prompt that has to be cut anyway, it may have one part in this many.
+_REPLY_PARTS = 4
 
 
 class RequestContexts:
     """A front end lays out its own prompt, and has no previous plan to keep to."""
 
-    def __init__(self, request: GenerationRequest, scene: Scene, has_story: bool) -> None:
+    def __init__(
+        self, request: GenerationRequest, scene: Scene, has_story: bool, earlier: Sequence[Prompt]
+    ) -> None:
         self._request = request
         self._scene = scene
         self._has_story = has_story
+        self._earlier = earlier
         self.is_truncated = False
         """Whether any text had to be left out."""
+        self.prompts: list[Prompt] = []
+        """The first that was built and the latest, which are those that the cache keeps."""
 
     def build(self, written_lore: Set[int]) -> Context:
-        request, scene, settings = self._request, self._scene, self._scene.settings
-        brief, plan = scene.brief(written_lore), Plan([])
-        max_tokens = scene.window(settings) - settings.max_length
-        if request.messages:
-            chat = Chat(scene.tokenizer, settings.chat_format)
-            tokens, self.is_truncated = chat.fit(request.messages, max_tokens)
-        elif isinstance(request.prompt, list):
-            tokens = self._cut(request.prompt, max_tokens)
-        else:
-            memory = self._readable(without_start(request.memory, scene.tokenizer), max_tokens)
-            plan = self._plan(brief, memory, max_tokens)
-            tokens = self._under_memory(memory, plan.text, max_tokens)
-        may_shift = if_overflowed(len(tokens), max_tokens) if settings.shifts_context else None
+        """The reply's room shrinks before the prompt does."""
+        scene, was_truncated = self._scene, self.is_truncated
+        brief = scene.brief(written_lore)
+        most, usual = self._room(_LEAST_REPLY_PARTS), self._room(_REPLY_PARTS)
+        plan, tokens = self._fit(brief, most)
+        if self.is_truncated and usual < most:
+            # A long system text may fit only in the larger room.
+            with suppress(TokenOverflowError):
+                plan, tokens = self._fit(brief, usual)
+            self.is_truncated = True
+        self.is_truncated |= was_truncated
+        prompt = Prompt(tokens, self._pinned(plan))
+        self.prompts[1:] = [prompt]
+        rule = if_outgrown(self._earlier, prompt, usual, scene.tokenizer)
+        may_shift = rule if allows_shift(scene.settings) else None
         return Context(plan, brief.activation, tokens, may_shift=may_shift)
+
+    def _room(self, reply_parts: int) -> int:
+        settings = self._scene.settings
+        window = self._scene.window(settings)
+        return window - min(settings.max_length, max(1, window // reply_parts))
+
+    def _fit(self, brief: Brief, max_tokens: int) -> tuple[Plan, list[int]]:
+        request, scene = self._request, self._scene
+        self.is_truncated = False
+        if request.messages:
+            chat = Chat(scene.tokenizer, scene.settings.chat_format)
+            tokens, self.is_truncated = chat.fit(request.messages, max_tokens)
+            return Plan([]), tokens
+        if isinstance(request.prompt, list):
+            return Plan([]), self._cut(request.prompt, max_tokens)
+        memory = self._readable(without_start(request.memory, scene.tokenizer), max_tokens)
+        plan = self._plan(brief, memory, max_tokens)
+        return plan, self._under_memory(memory, plan.text, max_tokens)
+
+    def _pinned(self, plan: Plan) -> tuple[str, ...]:
+        system = takewhile(lambda message: message.role == "system", self._request.messages)
+        added = (span for span in plan.spans if span.source != "story" and span.text.strip())
+        return self._request.memory, *(one.text for one in system), *(one.text for one in added)
 
     def _plan(self, brief: Brief, memory: str, max_tokens: int) -> Plan:
         scene, settings = self._scene, self._scene.settings
@@ -51,8 +88,10 @@ class RequestContexts:
         if not (self._has_story or any(extras)):
             # It is cut to size later, token by token.
             return Plan([Span("story", self._readable(scene.chunks[-1], max_tokens), 0)])
-        room = max(brief.max_tokens - len(scene.encode(memory)), brief.max_tokens // _PROMPT_PARTS)
-        plan = scene.plan_classic(replace(brief, max_tokens=max(1, room)))
+        whole = max_tokens - scene.tokenizer.wants_start
+        room = max(1, whole - len(scene.encode(memory)), whole // _PROMPT_PARTS)
+        brief = replace(brief, max_tokens=room)
+        plan, _ = fitted(plan_classic, brief, lambda plan: scene.encode(plan.text), whole)
         self.is_truncated |= any(one.source != "lore" for one in plan.omissions)
         return plan
 

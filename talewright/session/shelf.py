@@ -1,7 +1,7 @@
 """Which scripts are switched on, in what order and with what options."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from threading import Event
 
@@ -12,7 +12,7 @@ from talewright.bridge.hooks import Hooks
 from talewright.bridge.journal import HookTime, LogLine
 from talewright.bridge.scene import Scene
 from talewright.bridge.script import Script
-from talewright.errors import ConflictError, NotFoundError
+from talewright.errors import ConflictError, NotFoundError, UnavailableError
 from talewright.session.desk import Desk
 from talewright.session.events import Publish
 from talewright.session.loader import LoadedModel
@@ -113,6 +113,11 @@ class ScriptShelf:
         if hooks.has_loaded_any:
             self.reports.announce()
         return hooks
+
+    def restart_stopped(self) -> None:
+        """After a request has stopped a script, so that the story has its lore and panel again."""
+        with suppress(UnavailableError):
+            self.start_soon()
 
     def lend_lore(self, scene: Scene) -> None:
         """Put the scripts' own entries into a scene in which no script will run."""

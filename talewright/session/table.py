@@ -1,5 +1,6 @@
 """All that the engine's jobs need of the session."""
 
+from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -12,6 +13,7 @@ from talewright.session.desk import Desk, Work
 from talewright.session.events import Publish
 from talewright.session.forecast import Forecast, InmodChanges
 from talewright.session.loader import ModelLoader
+from talewright.session.request_shift import PROMPTS_REMEMBERED, Prompt
 from talewright.session.shelf import ScriptShelf
 from talewright.story.cuts import cut_text, restored_chars
 from talewright.story.formatting import Formatter, last_text
@@ -27,6 +29,8 @@ class Table:
     shelf: ScriptShelf
     publish: Publish
     forecast: Forecast = field(default_factory=Forecast)
+    recent_prompts: deque[Prompt] = field(default_factory=lambda: deque(maxlen=PROMPTS_REMEMBERED))
+    """Those of front ends, oldest first."""
 
     @property
     def running_scripts(self) -> tuple[Script, ...]:

@@ -1,14 +1,14 @@
 """The turns that are waiting or under way, from the writer's command to the `done` event."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from threading import Event as Flag
 
-from talewright.errors import ConflictError
+from talewright.errors import ConflictError, UnavailableError
 from talewright.session.checkpoints import Checkpoints
 from talewright.session.desk import Work
 from talewright.session.engine import Engine, expected
@@ -24,12 +24,17 @@ class TurnQueue:
         self, table: Table, engine: Engine, checkpoints: Checkpoints, caches: SavedCaches
     ) -> None:
         self.generations = itertools.count(1)
+        self.has_clients: Callable[[], bool] = lambda: True
+        """Without any, nobody could stop the turns that scripts ask for, so none begins."""
         self._desk, self._publish = table.desk, table.publish
         self._table = replace(table, publish=self._follow)
         self._engine = engine
         self._checkpoints = checkpoints
         self._caches = caches
         self._turns: list[Turn] = []
+        """Each has a job in the engine's queue, and each job plays whichever is first by then."""
+        self._playing: Turn | None = None
+        self._aborts = 0
 
     @property
     def streaming(self) -> list[TurnStarted]:
@@ -51,7 +56,7 @@ class TurnQueue:
                 return 0
             else:
                 self._desk.require_open(story_id)
-                self._engine.submit("turn", partial(self._play_chain, turn))
+                self._add_job()
                 self._turns.append(turn)
         try:
             turn.accepted.result()
@@ -61,9 +66,14 @@ class TurnQueue:
 
     def abort(self) -> None:
         with self._desk.lock:
-            # A turn that is still waiting is refused, so its text stays with the writer.
-            self._turns = [turn for turn in self._turns if not turn.accepted.cancel()]
+            waiting = [turn for turn in self._turns if turn is not self._playing]
+            self._turns = [turn for turn in self._turns if turn is self._playing]
+            self._aborts += 1
             self._engine.abort("turn")
+            for turn in waiting:
+                # A writer's turn is refused, so its text stays with them. A script's just ends.
+                if not turn.accepted.cancel():
+                    self._publish(TurnDone(generation=turn.generation, **vars(Result())))
 
     @contextmanager
     def between_turns(self, story_id: int | None = None) -> Iterator[Work]:
@@ -73,13 +83,18 @@ class TurnQueue:
                 raise ConflictError("The model is writing. Stop it, or wait until it has finished.")
             yield work
 
-    def _play_chain(self, first: Turn, abort: Flag) -> None:
-        """The turn, and those that scripts ask for after it."""
-        turn = first if first.accepted.set_running_or_notify_cancel() else None
-        while turn:
-            turn = self._play(turn, abort)
+    def _add_job(self) -> None:
+        self._engine.submit("turn", partial(self._play_first, self._aborts))
 
-    def _play(self, turn: Turn, abort: Flag) -> Turn | None:
+    def _play_first(self, aborts: int, abort: Flag) -> None:
+        with self._desk.lock:
+            # An abort since this job was queued has dropped the turn that it stood for.
+            if aborts != self._aborts:
+                return
+            self._playing = turn = self._turns[0]
+        self._play(turn, abort)
+
+    def _play(self, turn: Turn, abort: Flag) -> None:
         try:
             self._checkpoints.begin_turn()
             self._caches.before_turn(abort)
@@ -91,14 +106,21 @@ class TurnQueue:
         # In one step, so that whoever hears of the end finds the story free.
         with self._desk.lock:
             self._turns.remove(turn)
-            if following := turn.following(self.generations):
-                self._turns.insert(0, following)
+            self._playing = None
+            if not abort.is_set() and self.has_clients():
+                self._add_following(turn)
             self._checkpoints.end_turn(result)
             if turn.accepted.done():
                 self._publish(TurnDone(generation=turn.generation, **vars(result)))
             else:
                 turn.accepted.set_exception(error)
-            return following
+
+    def _add_following(self, turn: Turn) -> None:
+        """It goes before the writer's waiting turns, but after the requests that are waiting."""
+        if following := turn.following(self.generations):
+            with suppress(UnavailableError):
+                self._add_job()
+                self._turns.insert(0, following)
 
     def _follow(self, event: Event) -> None:
         with self._desk.lock:

@@ -24,7 +24,8 @@ class ContextViewer:
 
     def count_tokens(self, texts: Sequence[str]) -> list[int]:
         # Not `count`, which would remember every state of a long memory.
-        return [len(self._loader.require().model.tokenizer.encode(text)) for text in texts]
+        encode = self._loader.require().model.tokenizer.encode_pieces
+        return [sum(map(len, encode(text))) for text in texts]
 
     def of_reply(self, passage_id: int | None, revision: int | None = None) -> dict[str, Any]:
         """Without a passage, it is the last reply."""

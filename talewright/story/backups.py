@@ -54,7 +54,7 @@ class BackupFolder:
         partial = self._folder / "partial"
         name = f"{stamp()}_{label}.db" if label else f"{stamp()}.db"
         try:
-            self._folder.mkdir(exist_ok=True)
+            self._folder.mkdir(mode=0o700, exist_ok=True)
             _discard(partial)
             with reading(database_path) as source, closing(sqlite3.connect(partial)) as target:
                 # In one step, since a write between two would make it begin again.

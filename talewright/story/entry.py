@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from talewright.story.keys import parse_keys
-from talewright.validation import Phrase, RowId, Text, Validated
+from talewright.validation import MAX_TEXT_CHARS, Phrase, RowId, Text, Validated
 
 MAX_KEYS = 10_000
 
@@ -15,9 +15,15 @@ Keys = Annotated[
     Field(max_length=MAX_KEYS),
     AfterValidator(lambda keys: [key.strip() for key in keys if key.strip()]),
 ]
-ListedOrTypedKeys = Annotated[
-    Keys, BeforeValidator(lambda keys: parse_keys(keys) if isinstance(keys, str) else keys)
-]
+
+
+def _from_typed(keys: object) -> object:
+    if isinstance(keys, str) and len(keys) > MAX_TEXT_CHARS:
+        raise ValueError(f"Should have at most {MAX_TEXT_CHARS:,} characters")
+    return parse_keys(keys) if isinstance(keys, str) else keys
+
+
+ListedOrTypedKeys = Annotated[Keys, BeforeValidator(_from_typed)]
 Logic = Literal["any", "all", "not_any", "not_all"]
 Depth = Annotated[int, Field(ge=0, le=1000)]
 Passages = Annotated[int, Field(ge=0, le=1_000_000)]

@@ -1,9 +1,12 @@
+from random import Random
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers, processors
-from transformers import PreTrainedTokenizerFast
+from transformers import AutoTokenizer, PreTrainedTokenizerFast
 
+from talewright.modeling import long_text
 from talewright.modeling.backends.hf_tokenizer import HFTokenizer
 from talewright.modeling.chat import Chat
 from talewright.modeling.gen_state import SequenceState
@@ -141,3 +144,26 @@ def test_without_a_working_template_a_question_is_plain_and_uncut(template):
 def test_any_tokenizer_can_put_a_question():
     assert Chat(ByteTokenizer()).encode_question("Hi") == list(b"Hi")
     assert Chat(ByteTokenizer(wants_start=True)).encode_question("Hi") == [START, *b"Hi"]
+
+
+@pytest.mark.parametrize("name", [GPT2, SMOL, "sentencepiece"])
+@pytest.mark.parametrize(
+    "parts",
+    [
+        ["The", " ferry", " left", " at", " midnight", ".", "\n\n", "   ", "'s", " 12345", "</s>"],
+        ["灯塔", "很暗", "。", "「海」"],
+        ["🦊", "🌊"],
+        ["<|im_end|>", "<|endoftext|>", "</s>"],
+    ],
+)
+def test_a_long_text_has_the_same_tokens_in_pieces(sentencepiece, monkeypatch, name, parts):
+    tokenizer = sentencepiece
+    if name != "sentencepiece":
+        inner = AutoTokenizer.from_pretrained(name)
+        tokenizer = HFTokenizer(inner, len(inner), [])
+    text = "".join(Random(1).choices(parts, k=10_000))
+    monkeypatch.setattr(long_text, "PIECE_CHARS", len(text))
+    whole = tokenizer.encode(text)
+    monkeypatch.setattr(long_text, "PIECE_CHARS", 3000)
+    assert len(list(tokenizer.encode_pieces(text))) > 3
+    assert tokenizer.encode(text) == whole

@@ -75,11 +75,9 @@ def test_refusals_have_koboldais_shape(api, url):
     def kind(reply):
         return reply[0], reply[1]["detail"]["type"]
 
-    overflow = api(
-        "POST", "/generate", {"prompt": "", "max_length": 128, "max_context_length": 128}
-    )
+    overflow = api("POST", "/generate", {"prompt": "", "max_context_length": 1})
     assert kind(overflow) == (400, "token_overflow")
-    assert "128" in overflow[1]["detail"]["msg"]
+    assert "window of 1." in overflow[1]["detail"]["msg"]
     assert kind(api("POST", "/generate", data="{")) == (400, "generic.error_400")
     assert kind(api("POST", "/generate", data="[" * 100_000)) == (400, "generic.error_400")
     assert kind(api("GET", "/config/nonsense")) == (404, "generic.error_404")

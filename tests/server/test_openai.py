@@ -206,7 +206,7 @@ def test_a_refusal_names_the_field(chat, fields, param, words):
         ({"echo": True, "prompt": [FIRST_PIECE]}, "Only a text"),
         ({"prompt": [5000]}, "end at 1023"),
         ({"prompt": ["a"] * 65}, "up to 64"),
-        ({"max_tokens": 5000}, "leaves no room"),
+        ({"extra_body": {"max_context_length": 1}}, "leaves no room"),
     ],
 )
 def test_a_completion_that_cannot_be_honoured_is_refused(complete, fields, words):

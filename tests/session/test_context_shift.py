@@ -5,6 +5,7 @@ import random
 import pytest
 
 from talewright.modeling.model import Slot
+from talewright.modeling.tokenizer import Message
 from talewright.session.request import GenerationRequest
 from talewright.story.lore import Entry
 from tests.support.driver import PLAIN
@@ -123,6 +124,51 @@ def test_a_front_end_that_deletes_text_has_the_rest_read_again(full_window, leng
     ask(writer, story[:length])
     assert ask(writer, story[:cut] + story[cut + 60 : length + 60]) >= length - cut - 1
     assert not writer.model.dropped
+
+
+NOTE = "[The keeper is a ghost, though nobody in the village knows it, not even his wife.]"
+
+
+@pytest.mark.parametrize("length", [750, 830, 900])
+@pytest.mark.parametrize("growth", [-20, 0, 5])
+def test_a_note_deleted_from_the_top_of_a_full_prompt_is_read_out(full_window, length, growth):
+    writer, story = full_window(), prose(60)
+    ask(writer, NOTE + story[:length])
+    assert ask(writer, story[: length + growth]) == length + growth
+    assert not writer.model.dropped
+
+
+def test_a_prompt_that_overflows_with_another_end_is_not_shifted(full_window):
+    writer, story = full_window(), prose(60)
+    ask(writer, NOTE + story[:900])
+    assert ask(writer, story[:850] + prose(5, seed=3)) > 900
+    assert not writer.model.dropped
+
+
+def test_a_deleted_memory_is_not_shifted_out_as_the_prompt_overflows(full_window):
+    writer, story = full_window(), prose(60)
+    ask(writer, story[:900], memory=NOTE)
+    assert ask(writer, story[:980]) == 980
+    assert not writer.model.dropped
+
+
+@pytest.mark.parametrize("has_system", [True, False])
+def test_a_chat_that_outgrows_the_window_shifts_only_under_its_system_text(full_window, has_system):
+    writer, system = full_window(), [Message("system", NOTE)]
+    roles = ["user", "assistant"]
+    history = [Message(roles[number % 2], prose(1, number).strip()) for number in range(43)]
+    ask(writer, "", messages=system + history[:41])
+    ask(writer, "", messages=system * has_system + history)
+    assert bool(writer.model.dropped) is has_system
+
+
+@pytest.mark.parametrize("repeatable", [{"temperature": 0}, {"sampler_seed": 7}])
+def test_a_request_that_should_repeat_neither_shifts_nor_uses_a_shift(full_window, repeatable):
+    writer, story = full_window(), prose(60)
+    ask(writer, story[:950], **repeatable)
+    assert ask(writer, story[100:1050], **repeatable) == 950
+    assert ask(writer, story[200:1150]) < 130
+    assert ask(writer, story[200:1150], **repeatable) >= 950
 
 
 def test_another_text_with_a_stretch_in_common_is_not_shifted_onto(full_window):

@@ -4,7 +4,6 @@ import shutil
 import sqlite3
 import threading
 from contextlib import closing, contextmanager
-from itertools import count
 
 import pytest
 
@@ -18,22 +17,6 @@ from tests.story.test_database import VERSION_1, make
 from tests.support.driver import Driver
 from tests.support.processes import eventually
 from tests.support.scripted import END, ScriptedModel, seed_in_order
-
-
-@pytest.fixture
-def kill(tmp_path):
-    """Gives a folder with the files as a kill at this moment would leave them."""
-    numbers = count()
-
-    def kill_(writer):
-        folder = tmp_path / f"killed{next(numbers)}"
-        folder.mkdir()
-        with writer.session.state():
-            for path in writer.session.work.database.path.parent.glob("talewright.db*"):
-                shutil.copy(path, folder)
-        return folder
-
-    return kill_
 
 
 @contextmanager

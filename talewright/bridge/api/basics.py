@@ -7,6 +7,8 @@ from talewright.bridge.checks import as_text, as_whole, valid_text
 from talewright.bridge.errors import ScriptError
 from talewright.bridge.journal import Level
 
+MAX_ENCODED_TOKENS = 1_000_000
+
 _SETTINGS = {
     "memory": "memory",
     "authorsnote": "authors_note",
@@ -71,7 +73,12 @@ def restart(call: Call, candidate: object) -> None:
 
 
 def encode(call: Call, text: object) -> list[int]:
-    return call.scene.encode(as_text(text, "the argument of kobold.encode"))
+    checked = as_text(text, "the argument of kobold.encode")
+    # Few tokenizers give more tokens than bytes, so only a huge text needs to be counted first.
+    is_huge = len(checked.encode()) > MAX_ENCODED_TOKENS
+    if is_huge and call.scene.tokenizer.has_more_than(MAX_ENCODED_TOKENS, checked):
+        raise ScriptError(f"kobold.encode gives at most {MAX_ENCODED_TOKENS:,} tokens")
+    return call.scene.encode(checked)
 
 
 def decode(call: Call, ids: list[int]) -> str:

@@ -50,7 +50,10 @@ def ask(call: Call, prompt: object, given: object) -> dict[str, object]:
 
     window = scene.window(settings)
     encode = _encode_raw if options.raw else _encode_question
-    if len(text) > window * MAX_CHARS_PER_TOKEN or len(context := encode(call, text)) >= window:
+    is_huge = len(text) > window * MAX_CHARS_PER_TOKEN or scene.tokenizer.is_far_beyond(
+        window, text
+    )
+    if is_huge or len(context := encode(call, text)) >= window:
         return {"problem": "too_long"}
     began, schema = time.monotonic(), options.json_schema
     grammar = (

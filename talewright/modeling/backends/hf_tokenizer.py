@@ -1,12 +1,13 @@
 """A transformers tokenizer, seen as a table from ids to bytes."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, cached_property
 
 from transformers import PreTrainedTokenizerBase, TokenizersBackend
 from transformers.convert_slow_tokenizer import bytes_to_unicode
 
+from talewright.modeling.long_text import encode_in_pieces, joined
 from talewright.modeling.tokenizer import NO_TEMPLATE, ChatTemplateError, Message, Tokenizer
 
 _FALLBACK_BYTE = re.compile(r"<0x([0-9A-F]{2})>")
@@ -36,6 +37,12 @@ class HFTokenizer(Tokenizer):
         self.start_id = next(token for token in starts if token is not None)
 
     def encode(self, text: str) -> list[int]:
+        return joined(self.encode_pieces(text))
+
+    def encode_pieces(self, text: str) -> Iterator[list[int]]:
+        return encode_in_pieces(text, self._encode_whole)
+
+    def _encode_whole(self, text: str) -> list[int]:
         # Without `verbose`, a text longer than the window draws a warning. Callers cut it.
         return list(self._inner.encode(text, add_special_tokens=False, verbose=False))
 

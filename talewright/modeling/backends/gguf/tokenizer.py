@@ -1,14 +1,16 @@
 """The vocabulary and the chat template of a GGUF file."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from ctypes import create_string_buffer
+from functools import partial
 from itertools import pairwise
 
 import llama_cpp as llama
 
 from talewright.modeling.backends.gguf.chat_template import render
 from talewright.modeling.backends.gguf.native import ModelFile
+from talewright.modeling.long_text import encode_in_pieces, joined
 from talewright.modeling.tokenizer import NO_TEMPLATE, ChatTemplateError, Message, Tokenizer
 
 # llama.cpp finds the words of some vocabularies with a regular expression that recurses for each
@@ -47,7 +49,10 @@ class GGUFTokenizer(Tokenizer):
         self.template = (template or b"").decode(errors="replace")
 
     def encode(self, text: str) -> list[int]:
-        return self._encode(text, with_markers=True)
+        return joined(self.encode_pieces(text))
+
+    def encode_pieces(self, text: str) -> Iterator[list[int]]:
+        return encode_in_pieces(text, partial(self._encode, with_markers=True))
 
     def token_bytes(self, token: int) -> bytes:
         return self.vocabulary[token]

@@ -31,7 +31,8 @@ _DIGITS, _LATIN, _IDEOGRAPHS = -2, -1, 0x4E00
 def _bytes_by_alphabet(text: str) -> Counter[int]:
     """Digits, plain Latin letters and ideographs are one each, as is any other block of 128."""
     sizes: Counter[int] = Counter()
-    for (digits, letters, other), times in Counter(_RUNS.findall(text)).items():
+    runs = Counter(run.groups("") for run in _RUNS.finditer(text))
+    for (digits, letters, other), times in runs.items():
         if other:
             alphabet = _IDEOGRAPHS if "\u3400" <= other <= "\ud7ff" else ord(other) & ~127
         else:

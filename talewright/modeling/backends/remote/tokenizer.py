@@ -118,7 +118,7 @@ def _spelt(text: str, count: int) -> list[int]:
     """`text` in `count` even pieces, or as near to that as their size allows."""
     data = text.encode(errors="replace")
     count = min(len(data), max(count, -(-len(data) // MAX_SPELT_BYTES)))
-    cuts = [0, *(len(data) * number // count for number in range(1, count + 1))]
+    cuts = (len(data) * number // max(1, count) for number in range(count + 1))
     return [_id_of(data[start:end]) for start, end in pairwise(cuts)]
 
 
