@@ -19,7 +19,8 @@ class Piece:
 
 def difference(old: str, new: str) -> list[Piece]:
     changes = changes_between(old, new)
-    pieces, kept_from = [], 0
+    pieces: list[Piece] = []
+    kept_from = 0
     for start, end, added in changes[:MAX_CHANGES]:
         pieces += [
             Piece("same", _ends(old[kept_from:start], MARGIN_CHARS if pieces else 0, MARGIN_CHARS)),
