@@ -33,6 +33,7 @@ from talewright.server.payloads import (
     NewStory,
     NextTurn,
     Page,
+    Restoration,
     Retry,
     RevisionPage,
     ScriptChoice,
@@ -42,6 +43,7 @@ from talewright.server.payloads import (
     ScriptSwitch,
     Search,
     SettingChanges,
+    SomeStories,
     StoryCopy,
     StoryTitle,
     Submission,
@@ -220,8 +222,12 @@ def _library(command: Commands, session: Session) -> None:
     command("duplicate_story", StoryCopy, lambda it: library.duplicate(it.id, it.title), "id")
     command("trash_story", Choice, lambda it: library.trash(it.id))
     command("restore_story", Choice, lambda it: library.restore(it.id))
+    command("empty_trash", SomeStories, lambda it: library.empty_trash(it.ids), "ids")
     command("search_stories", Search, lambda it: library.search(it.query), "results")
-    command("restore_backup", Named, lambda it: library.restore_backup(it.name), "ids")
+    command("read_backup", Named, lambda it: library.stories_in_backup(it.name), "stories")
+    command(
+        "restore_backup", Restoration, lambda it: library.restore_backup(it.name, it.ids), "ids"
+    )
 
 
 def _scripts(command: Commands, session: Session) -> None:

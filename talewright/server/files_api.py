@@ -13,6 +13,7 @@ from werkzeug.exceptions import BadRequest, RequestEntityTooLarge
 from talewright.server.operation import operation
 from talewright.session.session import Session
 from talewright.session.transfer import Destination, ImportReport
+from talewright.story.formats.blocks import name_of
 from talewright.story.formats.limits import FileTooLargeError
 from talewright.story.formats.readers import read_file
 from talewright.story.formats.writers import WRITERS
@@ -40,6 +41,9 @@ class ImportOptions(Validated):
         False, description="Also take a story's samplers and the like, which all stories share."
     )
     dry_run: bool = Field(False, description="Report, and store nothing.")
+    skip_duplicates: bool = Field(
+        False, description="With `open`: leave out entries whose keys and text the story has."
+    )
 
 
 class ExportOptions(Validated):
@@ -85,7 +89,9 @@ def files_api(session: Session) -> Blueprint:
         """
         stream, name = _file(request.stream)
         read = partial(read_file, stream, query.name or name, query.answers)
-        to = Destination(query.into, query.story, query.with_settings, query.dry_run)
+        to = Destination(
+            query.into, query.story, query.with_settings, query.dry_run, query.skip_duplicates
+        )
         try:
             return transfer.bring_in(read, to)
         except FileTooLargeError as error:
@@ -96,7 +102,7 @@ def files_api(session: Session) -> Blueprint:
     def export(story: int, query: ExportOptions) -> Response:
         """Download any story of the library."""
         writer, document = WRITERS[query.to], transfer.document(story)
-        stem = _NOT_IN_FILE_NAMES.sub(" ", document.title)[:_MAX_FILE_NAME_CHARS].strip(". ")
+        stem = _NOT_IN_FILE_NAMES.sub(" ", name_of(document))[:_MAX_FILE_NAME_CHARS].strip(". ")
         name = f"{stem or f'Story {story}'}{writer.extension}"
         file = BytesIO(writer.write(document))
         return send_file(file, writer.media_type, as_attachment=True, download_name=name)

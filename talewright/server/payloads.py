@@ -202,6 +202,14 @@ class Named(Validated):
     name: Phrase
 
 
+class SomeStories(Validated):
+    ids: list[RowId] | None = None
+
+
+class Restoration(Named, SomeStories):
+    pass
+
+
 class NewFolder(Named, ForStory):
     pass
 

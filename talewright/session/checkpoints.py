@@ -4,7 +4,7 @@ import logging
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from talewright.errors import StorageError
+from talewright.errors import NotFoundError, StorageError
 from talewright.session.desk import Desk, Work
 from talewright.session.events import Notice, Publish, Result, TurnStarted
 from talewright.session.loose_reply import LooseReply, checkpointed
@@ -109,7 +109,8 @@ class Checkpoints:
             self._is_storing = True
             try:
                 for reply in list(self._waiting):
-                    with suppress(StorageError):
+                    # Its story may have been deleted with the trash.
+                    with suppress(StorageError, NotFoundError):
                         self._store(reply)
                         self._waiting.remove(reply)
             finally:

@@ -1,17 +1,23 @@
 """All the stories: making, opening, copying, trashing and finding them."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import AbstractContextManager, contextmanager
+from datetime import datetime
 
-from talewright.errors import ConflictError, StorageError
+from talewright.errors import ConflictError, NotFoundError, StorageError
 from talewright.session.desk import Desk, Work
 from talewright.session.vault import Vault
-from talewright.story.catalogue import list_stories, set_title, set_trashed, summary
+from talewright.story.catalogue import StorySummary, list_stories, set_title, set_trashed, summary
 from talewright.story.copying import copy_story
 from talewright.story.database import Database
+from talewright.story.deletion import delete_stories
 from talewright.story.scenarios import find_scenario
 from talewright.story.search import Found, search
 from talewright.story.story import Story
+from talewright.story.titles import first_line
+
+# This leaves room for the backup's time within the limit on a title.
+_MAX_COPIED_TITLE_CHARS = 950
 
 
 class Library:
@@ -80,20 +86,57 @@ class Library:
         with self._change() as database:
             set_trashed(database, story_id, False)
 
+    def empty_trash(self, story_ids: Collection[int] | None = None) -> list[int]:
+        """Delete the stories in the trash for good, or only these of them. Returns their ids."""
+        with self._change() as database:
+            ids = [
+                story.id
+                for story in list_stories(database)
+                if story.is_trashed and (story_ids is None or story.id in story_ids)
+            ]
+            delete_stories(database, ids)
+        return ids
+
     def search(self, query: str) -> list[Found]:
         return search(self._vault.database.path, query)
 
-    def restore_backup(self, name: str) -> list[int]:
-        """Add each of its stories beside those that are here. Returns their new ids."""
+    def stories_in_backup(self, name: str) -> list[StorySummary]:
+        with self._vault.backups.opened(name) as backup:
+            return list_stories(backup)
+
+    def restore_backup(self, name: str, story_ids: Collection[int] | None = None) -> list[int]:
+        """Add its stories, or only these, beside those that are here. Returns their new ids."""
+        taken_at = self._vault.backups.named(name).taken_at
+        is_recovery = self._vault.status.damage is not None
+        copy_ids = []
         with self._vault.restoring(name) as backup, self._change() as database:
-            oldest_first = reversed(list_stories(backup))
-            return [copy_story(backup, story.id, database) for story in oldest_first]
+            here = {story.created_at for story in list_stories(database)}
+            for story in reversed(_chosen(list_stories(backup), story_ids)):
+                copy_ids.append(copy_id := copy_story(backup, story.id, database))
+                # A story that was lost to damage comes back as itself.
+                if not is_recovery or story.created_at in here:
+                    set_title(database, copy_id, _title_of_copy(story, taken_at))
+                if story_ids is not None:
+                    set_trashed(database, copy_id, False)
+        return copy_ids
 
     @contextmanager
     def _change(self) -> Iterator[Database]:
         with self._desk.change() as work:
             work.is_library_changed = True
             yield work.database
+
+
+def _chosen(stories: list[StorySummary], ids: Collection[int] | None) -> list[StorySummary]:
+    if missing := set(ids or ()) - {story.id for story in stories}:
+        raise NotFoundError(f"This backup has no story {min(missing)}. Nothing was restored.")
+    return [story for story in stories if ids is None or story.id in ids]
+
+
+def _title_of_copy(story: StorySummary, taken_at: float) -> str:
+    title = story.title.strip()[:_MAX_COPIED_TITLE_CHARS] or first_line(story.opening)
+    taken = datetime.fromtimestamp(taken_at).astimezone()
+    return f"{title} (backup of {taken:%Y-%m-%d %H:%M})".lstrip()
 
 
 def _latest_or_new(database: Database) -> Story:

@@ -66,6 +66,8 @@ class Manuscript:
                 passages, stroke = work.story.passages, None
                 for aside in asides:
                     passages.add_revision_aside(aside.id, aside.text)
+                if self._turns.is_retrying:
+                    _require_unretried(passages, edits)
                 if append:
                     _require_last(passages, append.after)
                 if is_typing and len(edits) + bool(append) == 1:
@@ -134,6 +136,13 @@ def _type_anew(passages: PassageTree, addition: Addition) -> Stroke:
         passages.append("writer", "")
         passages.edit(passages.path[0].id, addition.text)
     return Stroke.between("", addition.text, time.monotonic())
+
+
+def _require_unretried(passages: PassageTree, edits: Sequence[Rewrite]) -> None:
+    """The edit would leave the story with the reply, and its writer would not be told."""
+    replies = {passage.id for passage in passages.path[-1:] if passage.author == "model"}
+    if any(edit.id in replies and edit.revision is not None for edit in edits):
+        raise ConflictError("This reply was retried while you were editing it.")
 
 
 def _require_last(passages: PassageTree, passage_id: int | None) -> None:

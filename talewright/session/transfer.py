@@ -16,8 +16,9 @@ from talewright.story import portraits
 from talewright.story.catalogue import summary
 from talewright.story.database import Database
 from talewright.story.formats.document import Document
+from talewright.story.formats.lore_merging import new_entries, store_new_lore
 from talewright.story.formats.reading import Kind, Placeholder, Reading
-from talewright.story.formats.report import describe_lore, describe_story
+from talewright.story.formats.report import counted, describe_lore, describe_story
 from talewright.story.formats.storing import load_document, store_lore, store_story
 from talewright.story.settings import StorySettings
 from talewright.validation import explain
@@ -32,6 +33,7 @@ class Destination(NamedTuple):
     """The one that the caller takes to be open."""
     with_settings: bool = False
     dry_run: bool = False
+    skip_duplicates: bool = False
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,9 @@ class ImportReport:
     unused: list[str]
     has_settings: bool
     placeholders: list[Placeholder]
+    entries: int
+    duplicates: int
+    """How many of the entries are in the story that they go into."""
 
 
 class Transfer:
@@ -67,8 +72,13 @@ class Transfer:
         changes = _with_the_rest_off(preferences) if is_preset or to.with_settings else {}
 
         imported = [*describe_story(document), *describe_lore(document)]
+        duplicates = 0
         if to.into == "open" and not is_preset:
-            imported = list(describe_lore(document))
+            new = replace(document, entries=new_entries(document, work.story.lore), folders=[])
+            duplicates = len(document.entries) - len(new.entries)
+            imported = list(describe_lore(new if to.skip_duplicates else document))
+            if to.skip_duplicates and duplicates:
+                reading.leave("What the story has already", counted(duplicates, "entry", "entries"))
             _leave_all_but_lore(reading, work.story.settings)
         if changes:
             imported.append(f"Settings for all stories: {', '.join(sorted(preferences))}.")
@@ -80,6 +90,8 @@ class Transfer:
             *(reading.kind, reading.format, None, document.title, imported, reading.unused),
             has_settings=bool(preferences) and not is_preset,
             placeholders=reading.placeholders,
+            entries=len(document.entries),
+            duplicates=duplicates,
         )
         if reading.needs_answers or to.dry_run:
             return report
@@ -89,6 +101,8 @@ class Transfer:
         with self._between_turns() if is_new else self._desk.change(open_id) as work:
             if is_new:
                 work.open(store_story(work.database, document))
+            elif to.skip_duplicates:
+                store_new_lore(work.story, document)
             else:
                 store_lore(work.story, document)
             work.change_settings(changes)

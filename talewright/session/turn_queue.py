@@ -44,6 +44,14 @@ class TurnQueue:
     def is_busy(self) -> bool:
         return bool(self._turns)
 
+    @property
+    def is_retrying(self) -> bool:
+        """Whether the last reply is being replaced, or waits to be."""
+        return any(
+            turn.started.replaces is not None if turn.started else turn.is_retry
+            for turn in self._turns
+        )
+
     def add(self, turn: Turn, story_id: int | None = None) -> int:
         """Returns the number of the generation, once the turn is accepted.
 

@@ -52,6 +52,10 @@ class Vault:
     def status(self) -> BackupsChanged:
         return BackupsChanged(self._backups.newest_first(), self._damage)
 
+    @property
+    def backups(self) -> BackupFolder:
+        return self._backups
+
     def start(self) -> None:
         self._ticker.start()
         self._idle_ticker.start()

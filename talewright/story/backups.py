@@ -49,6 +49,12 @@ class BackupFolder:
                     backups.append(Backup(path.name, taken.timestamp(), size, found["label"]))
         return backups
 
+    def named(self, name: str) -> Backup:
+        for backup in self.newest_first():
+            if backup.name == name:
+                return backup
+        raise NotFoundError(f"There is no backup named {name!r}.")
+
     def take(self, database_path: Path, label: str | None = None) -> None:
         """Writers carry on meanwhile. No older backup goes before this one has proved sound."""
         partial = self._folder / "partial"
@@ -86,8 +92,7 @@ class BackupFolder:
     @contextmanager
     def opened(self, name: str) -> Iterator[Database]:
         """A copy of the backup, since an old one has to be upgraded before it can be read."""
-        if name not in {backup.name for backup in self.newest_first()}:
-            raise NotFoundError(f"There is no backup named {name!r}.")
+        self.named(name)
         try:
             examine(self._folder / name)
             with TemporaryDirectory(dir=self._folder) as scratch:

@@ -14,19 +14,22 @@ class StorySummary:
     title: str
     is_trashed: bool
     changed_at: float
+    created_at: float
+    """With the id, it tells this story from those of another database."""
 
 
 def list_stories(database: Database) -> list[StorySummary]:
     """Newest first, each with its first words."""
     rows = database.rows(
-        "SELECT stories.id, substr(coalesce(text, draft), 1, ?), title, is_trashed, changed_at"
+        "SELECT stories.id, substr(coalesce(text, draft), 1, ?), title, is_trashed, changed_at,"
+        " stories.created_at"
         " FROM stories LEFT JOIN passages ON passages.id = opening_id"
         " LEFT JOIN revisions ON revisions.id = revision_id ORDER BY stories.id DESC",
         OPENING_CHARS,
     )
     return [
-        StorySummary(story_id, opening, title, bool(is_trashed), changed_at)
-        for story_id, opening, title, is_trashed, changed_at in rows
+        StorySummary(story_id, opening, title, bool(is_trashed), *times)
+        for story_id, opening, title, is_trashed, *times in rows
     ]
 
 

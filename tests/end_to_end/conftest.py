@@ -19,6 +19,7 @@ expect.set_options(timeout=PATIENCE_SECONDS * 1000 / 2)
 # A test may kill the server, or import a file that is refused.
 EXPECTED_ERRORS = (
     "WebSocket connection",
+    "Failed to load resource: net::ERR_",
     "Failed to load resource: the server responded with a status of 400",
 )
 PHONE = {"viewport": {"width": 390, "height": 844}, "is_mobile": True, "has_touch": True}

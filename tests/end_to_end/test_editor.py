@@ -103,7 +103,7 @@ def test_undo_is_the_servers_and_takes_the_caret_to_the_change(scripted, tab, op
 
     tab.press("Control+z")
     other.expect_text(WHOLE.replace("Rain", "Rain and hail"))
-    other.press("Control+z")
+    other.editor.press("Control+z")
     tab.expect_text(WHOLE)
     tab.press("Control+Shift+z")
     expect(tab.story).to_contain_text("and hail")
@@ -228,13 +228,13 @@ def test_every_move_has_a_key(scripted, tab):
     tab.expect_text(f"{WHOLE} I slept. Dawn came.")
     tab.press("Alt+ArrowDown")
     expect(tab.story).to_contain_text("Noon")
-    tab.press("Control+z")
+    tab.editor.press("Control+z")
     tab.expect_passages(5)
     tab.press("Control+y")
     tab.expect_passages(6)
 
     # In a field, `?` is a character.
-    tab.press("?")
+    tab.input.press("?")
     expect(tab.input).to_have_value("?")
     tab.press("Tab", "?")
     sheet = tab.page.get_by_role("dialog", name="Keys")

@@ -104,4 +104,7 @@ def test_a_story_is_renamed_shelved_and_recovered(start_server, open_tab, connec
     tab.button("Library").click()
     tab.unfold("Backups")
     tab.control("Backups").get_by_role("button").last.click()
-    expect(tab.page.locator(".story", has_text=TITLE)).to_have_count(4)
+    tab.page.get_by_role("checkbox", name="(copy)").check()
+    tab.button("Restore").click()
+    expect(tab.page.locator(".story", has_text=TITLE)).to_have_count(3)
+    expect(tab.page.locator(".story").first).to_contain_text(f"{TITLE} (copy) (backup of 2")

@@ -57,6 +57,30 @@ def test_any_story_is_exported_in_every_form_under_a_harmless_name(call, writer)
     assert (again["format"], writer.texts[0]) == ("Talewright story", "Žofie woke.")
 
 
+@pytest.mark.parametrize(
+    ("text", "name"),
+    [
+        ("\n The ferry: dusk?\nIt left.", "The ferry dusk"),
+        ("Rain " * 30, "Rain " * 11 + "Rain"),
+        ("???", "Story 1"),
+    ],
+)
+def test_a_story_without_a_title_is_exported_under_its_first_line(call, writer, text, name):
+    writer.submit(text)
+    writer.session.undo()
+    reply = call("GET", "/stories/1/export", to="text")
+    assert reply.headers["Content-Disposition"] == f'attachment; filename="{name}.txt"'
+
+
+def test_entries_that_a_story_has_are_counted_and_can_be_left_out(call, writer):
+    assert call("POST", "/import", encoded(TAVERN_LORE), into="open").json()["duplicates"] == 0
+    writer.session.delete_entry(min(writer.session.work.story.lore.entries))
+    again = call("POST", "/import", encoded(TAVERN_LORE), into="open", skip_duplicates=True).json()
+    assert (again["entries"], again["duplicates"]) == (2, 1)
+    entries = writer.session.work.story.lore.entries.values()
+    assert [entry.content for entry in entries] == ["Elks roam.", "Bears sleep."]
+
+
 def test_a_portrait_is_put_served_replaced_and_deleted(call, url):
     image, speaker = "/stories/1/portraits/image", "../Žofie & co?"
     [first] = call("PUT", image, png(), speaker=speaker).json()["portraits"]

@@ -103,6 +103,10 @@ def test_the_library_and_branches_as_a_client_sees_them(url, connect, writer):
     writer.session.vault.back_up()
     name = client.wait_for("backups")["backups"][0]["name"]
     assert len(client.call("restore_backup", {"name": name})["ids"]) == 3
+    newest, *_ = client.call("read_backup", {"name": name})["stories"]
+    [restored] = client.call("restore_backup", {"name": name, "ids": [newest["id"]]})["ids"]
+    client.call("trash_story", {"id": restored})
+    assert client.call("empty_trash", {})["ids"] == [restored]
 
 
 def test_a_tab_that_is_behind_is_told_and_overwrites_nothing(url, connect, writer):

@@ -1,3 +1,4 @@
+import re
 import sqlite3
 import sys
 
@@ -117,6 +118,41 @@ def test_a_snippet_shows_the_match_on_a_branch_that_was_left(writer):
     writer.retry()
     [snippet] = writer.session.library.search("needle")[0].snippets
     assert (snippet.passage, snippet.text) == (left, f"…{'ß' * 40}Needle{'x' * 40}…")
+
+
+def test_search_finds_memory_notes_drafts_and_lore_but_not_their_field_names(writer):
+    session = writer.session
+    writer.set(memory="The ÖWL is old.", authors_note="More öwl.")
+    session.set_draft("An öwl")
+    entries = [Entry(keys=["öwl"]), Entry(content="No bird."), Entry(title="Öwl", content="öwl")]
+    first, _, third = session.add_entries(entries)
+    [found] = session.library.search("öwl")
+    assert found.matches == 5
+    assert [(one.source, one.uid, one.text) for one in found.snippets] == [
+        ("memory", None, "The ÖWL is old."),
+        ("authors_note", None, "More öwl."),
+        ("draft", None, "An öwl"),
+        ("lore", first, "öwl"),
+        ("lore", third, "Öwl · öwl"),
+    ]
+    assert session.library.search("content") == session.library.search("memory") == []
+
+
+def test_chosen_stories_come_out_of_a_backup_under_its_name(writer):
+    library = writer.session.library
+    titled, untitled = write(writer, "T" * 1000, "One"), write(writer, "", "Two\nlines")
+    library.trash(untitled)
+    writer.session.vault.back_up()
+    name = writer.session.vault.status.backups[0].name
+    assert [one.id for one in library.stories_in_backup(name)][:2] == [untitled, titled]
+    with pytest.raises(NotFoundError, match="no story 99"):
+        library.restore_backup(name, [titled, 99])
+    long, short = (library.restore_backup(name, [one])[0] for one in (titled, untitled))
+    stories = listed(writer)
+    assert len(stories) == 5
+    assert len(stories[long].title) <= 1000
+    assert re.fullmatch(r"Two \(backup of [\d-]{10} \d\d:\d\d\)", stories[short].title)
+    assert not stories[short].is_trashed
 
 
 def test_marks_follow_their_passages_and_their_story(writer):

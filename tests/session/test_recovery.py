@@ -205,7 +205,7 @@ def test_much_work_on_one_story_leaves_both_in_the_backups(writer):
     restored = session.library.restore_backup(backup_names(writer)[0])
     assert writer.texts[0] == "Newer than any backup"
     stories = [one for one in list_stories(session.work.database) if one.id in restored]
-    assert [(one.title, one.opening) for one in stories[:2]] == [
+    assert [(one.title.partition(" (backup of ")[0], one.opening) for one in stories[:2]] == [
         ("山路", "山路 11"),
         ("海边", "海边"),
     ]

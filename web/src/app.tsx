@@ -1,6 +1,8 @@
 import { render } from "preact";
 import "./appearance";
 import { Composer } from "./composer";
+import "./double-click";
+import { keepFocusNear } from "./focus";
 import { Header } from "./header";
 import { DamageBanner } from "./library/backups";
 import { Importer } from "./library/importer";
@@ -10,6 +12,7 @@ import { Workbench } from "./scripts/workbench";
 import { Sidebar } from "./sidebar";
 import { settings } from "./state";
 import { StatusPanels } from "./status";
+import { TokenBanner } from "./token";
 import "./styles/base.css";
 import "./styles/writing.css";
 import "./styles/story.css";
@@ -19,6 +22,7 @@ import "./styles/status.css";
 import "./styles/scripts.css";
 import "./styles/models.css";
 import "./styles/workbench.css";
+import "./styles/touch.css";
 
 function App() {
   if (!settings.value) return <p class="connecting">Connecting to Talewright…</p>;
@@ -28,6 +32,7 @@ function App() {
       <main>
         <StatusPanels />
         <div class="writing">
+          <TokenBanner />
           <DamageBanner />
           <ModelBanner />
           <Manuscript />
@@ -43,3 +48,4 @@ function App() {
 }
 
 render(<App />, document.body);
+keepFocusNear();

@@ -3,10 +3,11 @@
 import { computed } from "@preact/signals";
 import { createRef } from "preact";
 import { useLayoutEffect } from "preact/hooks";
+import { checkFree } from "./busy";
 import { Choice, setting } from "./controls";
-import type { Commands, Reply, Settings } from "./protocol";
+import { isRecorded, outboxOf } from "./outbox/outbox";
+import type { Commands, Settings } from "./protocol";
 import { Refusal } from "./refusal";
-import { remembered } from "./remembered";
 import { guardedField, save } from "./saving";
 import { newKey, send } from "./server";
 import { connected, draft, draftKind, hasBegun, lastTurn, openId, turn } from "./state";
@@ -38,37 +39,42 @@ const ENDINGS: Record<string, string> = {
   error: "Failed",
 };
 
-/** The submission that has had no answer. After a reload it is sent again, under the same key. */
-const sent = remembered<Commands["submit"] | null>("submission", null, sessionStorage);
+const SUBMISSION = "submission";
+/** The submission that has had no answer. Whichever tab sends it again uses the same key. */
+const outbox = outboxOf<Commands["submit"]>(SUBMISSION, {
+  // It is not awaited, since the answer waits for the model.
+  send: ({ data }) => void deliver(data),
+  words: ({ text }) => text,
+  isQueued: true,
+});
+const sentText = computed(() => outbox.get(SUBMISSION)?.data.text);
+let isDelivering = false;
 
-const draftField = () => guardedField("draft", draft.value, storeDraft);
+const draftField = () => guardedField("draft", draft.value, { of: "draft" });
 
 // Sent text leaves the box at once, so that the writer can type on. It stays in the stored draft
 // until the server has it as a passage, or until they do.
-const shown = (text: string) => (text === sent.value?.text ? "" : text);
+const shown = (text: string) => (text === sentText.value ? "" : text);
 const canSend = (text: string) => commands.isFree.value && (hasBegun.value || text.trim() !== "");
 
 export function submit(): void {
   const text = draftField().value;
-  if (canSend(text)) deliver({ text, kind: draftKind.value, story: openId.value, key: newKey() });
+  if (!checkFree() || !canSend(text)) return;
+  const data = { text, kind: draftKind.value, story: openId.value, key: newKey() };
+  outbox.put({ name: SUBMISSION, storyId: data.story, data });
+  deliver(data);
 }
 
 async function deliver(submission: Commands["submit"]): Promise<void> {
+  if (isDelivering) return;
+  isDelivering = true;
   const words = submission.text;
-  sent.value = submission;
   const reply = await commands.play("submit", submission);
+  isDelivering = false;
   const { value, set, dropIfRefused } = draftField();
   if (reply.ok && words && value === words) dropIfRefused();
   if (!reply.ok && words && value !== words) set(value ? `${words}\n${value}` : words);
-  sent.value = null;
-}
-
-async function storeDraft(text: string, seen: string, story: number): Promise<Reply> {
-  const kind = draftKind.value;
-  const reply = await send("draft", { text, seen, kind, story });
-  // Sending a draft empties it, perhaps just as the writer types on. That leaves nothing to protect.
-  const wasEmptied = !reply.ok && !reply.lost && seen !== "" && draft.value === "";
-  return wasEmptied ? send("draft", { text, seen: "", kind, story }) : reply;
+  outbox.remove(SUBMISSION, submission.story);
 }
 
 /** The server reads the draft ahead as it will be sent, so it hears of the choice at once. */
@@ -95,10 +101,7 @@ const fromBox = (command: () => unknown) => () => {
 export function Composer() {
   const text = draftField();
   const mode = setting("mode");
-  useLayoutEffect(() => {
-    focusComposer();
-    if (sent.value) deliver(sent.value);
-  }, []);
+  useLayoutEffect(focusComposer, []);
 
   return (
     <section class="composer" aria-label="Composer">
@@ -107,7 +110,7 @@ export function Composer() {
         aria-label="Your text"
         rows={1}
         enterkeyhint="send"
-        placeholder={sent.value?.text || hint(mode.value)}
+        placeholder={sentText.value || hint(mode.value)}
         value={shown(text.value)}
         onInput={(event) => text.set(event.currentTarget.value)}
         onFocus={() => {
@@ -135,10 +138,11 @@ export function Composer() {
         <button type="button" disabled={!commands.canWrite.value} onClick={fromBox(commands.retry)}>
           Retry
         </button>
-        <button type="button" disabled={!commands.canUndo.value} onClick={commands.undo}>
+        {/* These keep the focus, so that a key held down on one never reaches the box. */}
+        <button type="button" aria-disabled={!commands.canUndo.value} onClick={commands.undo}>
           Undo
         </button>
-        <button type="button" disabled={!commands.canRedo.value} onClick={commands.redo}>
+        <button type="button" aria-disabled={!commands.canRedo.value} onClick={commands.redo}>
           Redo
         </button>
         <div class="buttons modes">
@@ -185,7 +189,11 @@ function hint(mode: Settings["mode"]): string {
 }
 
 const status = computed(() => {
-  if (!connected.value) return "Not connected. What you type is kept, and stored on reconnecting.";
+  if (!connected.value) {
+    return isRecorded.value
+      ? "Not connected. This browser keeps what you type until it can be stored."
+      : "Not connected, and the browser has no room for what you typed. Keep this tab open.";
+  }
   if (turn.value) return turn.value.texts.some(Boolean) ? "Writing… Esc stops." : "Reading…";
   if (commands.isWaiting.value) return "Waiting for the model…";
   const done = lastTurn.value;

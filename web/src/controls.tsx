@@ -6,21 +6,19 @@ import { useTokenCount } from "./counting";
 import type { Keys, OptionalNumber, Settings } from "./protocol";
 import { Refusal, withoutName } from "./refusal";
 import { type Field, field, guardedField, isSame, type StoredField, save } from "./saving";
-import { send } from "./server";
 import { notify, settings } from "./state";
 
 export function setting<Name extends keyof Settings>(name: Name): StoredField<Settings[Name]> {
   const stored = (settings.value as Settings)[name];
-  return field(name, stored, (value, story) =>
-    send("change_settings", { values: { [name]: value }, story }),
-  );
+  return field(name, stored, (value, story) => [
+    "change_settings",
+    { values: { [name]: value }, story },
+  ]);
 }
 
 export function textSetting<Name extends keyof Settings>(name: Name): StoredField<Settings[Name]> {
   const stored = (settings.value as Settings)[name];
-  return guardedField(name, stored, (value, seen, story) =>
-    send("change_settings", { values: { [name]: value }, seen: { [name]: seen }, story }),
-  );
+  return guardedField(name, stored, { of: "settings", name });
 }
 
 export interface Props<Value> {

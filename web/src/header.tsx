@@ -1,12 +1,13 @@
 import { computed } from "@preact/signals";
 import { useState } from "preact/hooks";
+import { focusComposer } from "./composer";
 import { Library } from "./library/library";
 import { titleOf } from "./library/row";
 import { shortName } from "./models/state";
-import { hasRefused, hasUnsaved } from "./saving";
+import { hasRefused, hasUnsaved } from "./outbox/outbox";
 import { changedScripts } from "./scripts/files";
 import { act } from "./server";
-import { connected, hasBegun, isIdle, model, openId, stories } from "./state";
+import { connected, hasBegun, isIdle, model, needsToken, openId, stories } from "./state";
 
 export function Header() {
   const [isBrowsing, setBrowsing] = useState(false);
@@ -21,7 +22,7 @@ export function Header() {
       <button
         type="button"
         disabled={!isIdle.value || !hasBegun.value}
-        onClick={() => act("new_story", {})}
+        onClick={() => act("new_story", {}).then(focusComposer)}
       >
         New story
       </button>
@@ -35,6 +36,7 @@ export function Header() {
 }
 
 const storage = computed(() => {
+  if (needsToken.value) return { text: "Needs the token", state: "problem" };
   if (!connected.value) return { text: "Reconnecting…", state: "problem" };
   if (hasRefused.value) return { text: "Not stored", state: "problem" };
   if (changedScripts.value.length) return { text: "Script not saved", state: "waiting" };

@@ -1,6 +1,6 @@
 import { Progress, shortName, WaysOn } from "./models/state";
 import { showTab } from "./sidebar";
-import { backups, model, notices } from "./state";
+import { backups, dismiss, model, notices } from "./state";
 
 export function ModelBanner() {
   if (!model.value || model.value.status === "ready") return null;
@@ -34,14 +34,13 @@ export function Notices() {
   return notices.value
     .filter(({ message }) => message !== damage)
     .map((notice) => (
-      <div key={notice.message} class={`message ${notice.level}`} role="alert">
+      <div
+        key={notice.message}
+        class={`message ${notice.level}`}
+        role={notice.level === "info" ? "status" : "alert"}
+      >
         <p>{notice.message}</p>
-        <button
-          type="button"
-          onClick={() => {
-            notices.value = notices.value.filter((other) => other !== notice);
-          }}
-        >
+        <button type="button" onClick={() => dismiss(notice.message)}>
           Dismiss
         </button>
       </div>

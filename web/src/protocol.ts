@@ -105,12 +105,19 @@ export interface StorySummary {
   opening: string;
   is_trashed: boolean;
   changed_at: number;
+  created_at: number;
 }
+
+export type Snippet = { text: string } & (
+  | { source: "passage"; passage: number; num: number }
+  | { source: "lore"; uid: number }
+  | { source: "memory" | "authors_note" | "draft" }
+);
 
 export interface SearchResult {
   id: number;
   matches: number;
-  snippets: { passage: number; text: string }[];
+  snippets: Snippet[];
 }
 
 export interface Backup {
@@ -385,7 +392,7 @@ export interface Commands {
   read_deleted_entries: { before: number | undefined } & ForStory;
   read_earlier_texts: { setting: "memory" | "authors_note"; before: number | undefined } & ForStory;
   restore_entry: { id: number };
-  draft: { text: string; seen: string; kind: "do" | "say" | "story" } & ForStory;
+  draft: { text: string; seen?: string; kind: "do" | "say" | "story" } & ForStory;
   new_story: Nothing;
   open_story: { id: number };
   rename_story: { id: number; title: string };
@@ -393,7 +400,9 @@ export interface Commands {
   trash_story: { id: number };
   restore_story: { id: number };
   search_stories: { query: string };
-  restore_backup: { name: string };
+  empty_trash: { ids: number[] };
+  read_backup: { name: string };
+  restore_backup: { name: string; ids?: number[] };
   change_settings: { values: Partial<Settings>; seen?: Partial<Settings> } & ForStory;
   add_entry: Partial<EntryValues> & ForStory;
   change_entry: { uid: number; values: Partial<EntryValues>; seen?: Partial<EntryValues> };
@@ -434,6 +443,7 @@ export interface Results {
   read_earlier_texts: { texts: EarlierText[] };
   restore_entry: { uid: number };
   search_stories: { results: SearchResult[] };
+  read_backup: { stories: StorySummary[] };
   restore_backup: { ids: number[] };
   add_entry: { uid: number };
   add_folder: { uid: number };

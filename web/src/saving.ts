@@ -1,92 +1,79 @@
-// There is no save button: each field is stored as it is typed, and kept here until it has been.
+// There is no save button: each field is stored as it is typed, by way of the outbox.
 
-import { computed, type ReadonlySignal, signal } from "@preact/signals";
-import { LOST, type Reply } from "./protocol";
-import { remembered } from "./remembered";
-import { connected, openId } from "./state";
+import type { Item } from "./outbox/item";
+import { allItems, outboxOf, save } from "./outbox/outbox";
+import type { Commands, Reply } from "./protocol";
+import { send } from "./server";
+import { openId } from "./state";
+import { storedForm, storeText, type Target } from "./text-targets";
 
+export { save };
+
+const KIND = "field";
 const PAUSE_MS = 1000;
 
-/** What a text was typed over. */
-interface Base<Value> {
-  seen: Value;
+/** A command with its payload. */
+type Request = { [Name in keyof Commands]: [Name, Commands[Name]] }[keyof Commands];
+
+/** Where a text goes, and what it was typed over. */
+interface Guard {
+  target: Target;
+  seen?: unknown;
   /** Sent, but with no answer, so it may or may not have been stored. */
-  unanswered?: Value | undefined;
+  unanswered?: unknown;
 }
 
-interface Change {
-  value: unknown;
-  storyId: number;
-  store: () => Promise<Reply>;
-  error?: string | undefined;
-  /** Of a guarded field. The changes of one run of typing share it. */
-  base?: Base<unknown> | undefined;
-}
+type Change = { value: unknown } & (
+  | { request: Request; guard?: undefined }
+  | { guard: Guard; request?: undefined }
+);
 
-/** Something that stores what is typed into it in a way of its own. */
-interface Keeper {
-  store: () => Promise<void>;
-  hasUnsaved: ReadonlySignal<boolean>;
-  /** For any story, open or not. */
-  holdsWords: () => boolean;
-  hasRefused: ReadonlySignal<boolean>;
-}
-
-type Typed = Record<string, { value: unknown; base: Base<unknown> }>;
-
-const unsaved = signal(new Map<string, Change>());
-const keepers = signal<Keeper[]>([]);
-/** The changes of guarded fields, in a form that outlasts a reload. */
-const typed = remembered<Typed>("fields", {}, sessionStorage);
-/** Those from before a reload. Only a field knows how it is stored, so each waits to be shown. */
-const leftOver = new Map(Object.entries(typed.peek()));
-let saving: Promise<void> = Promise.resolve();
+const changes = outboxOf<Change>(KIND, { send: store, words });
+/** The fields that this tab has drawn, each of which shows its own refusal. */
+const drawn = new Set<string>();
 let pause: ReturnType<typeof setTimeout> | undefined;
 
-// What was typed into one story waits for that story to be open again.
-const isHere = (change: Change) => change.storyId === openId.value;
+export const isSame = (one: unknown, other: unknown) =>
+  JSON.stringify(one) === JSON.stringify(other);
 
-export const hasUnsaved = computed(
-  () =>
-    [...unsaved.value.values()].some(isHere) || keepers.value.some((one) => one.hasUnsaved.value),
-);
-export const hasRefused = computed(
-  () =>
-    [...unsaved.value.values()].some((change) => isHere(change) && change.error) ||
-    keepers.value.some((one) => one.hasRefused.value),
-);
-
-export function addKeeper(keeper: Keeper): void {
-  keepers.value = [...keepers.value, keeper];
+function words({ value }: Change): string {
+  return typeof value === "string" ? value : JSON.stringify(value);
 }
 
-function remember(): void {
-  const guarded = [...unsaved.peek()].flatMap(([key, { value, base }]) =>
-    base ? [[key, { value, base }]] : [],
-  );
-  typed.value = Object.fromEntries([...leftOver, ...guarded]);
+async function store(item: Item<Change>): Promise<void> {
+  if (item.error) return;
+  const { name, storyId, data } = item;
+  const reply = await (data.guard
+    ? storeGuarded(item, data.guard)
+    : send(data.request[0], data.request[1]));
+  const now = changes.get(name, storyId);
+  if (!now || !Object.is(now.data.value, data.value)) return;
+  if (reply.ok) changes.remove(name, storyId);
+  else if (!reply.lost && storyId === openId.value) changes.put({ ...now, error: reply.error });
 }
 
-function put(key: string, change: Change | undefined): void {
-  const changes = new Map(unsaved.value);
-  if (change) changes.set(key, change);
-  else changes.delete(key);
-  unsaved.value = changes;
-  remember();
-}
-
-/** Resolves once all that was typed is stored or refused. One at a time keeps them in order. */
-export async function save(): Promise<void> {
-  saving = saving.then(async () => {
-    for (const [key, change] of unsaved.value) {
-      if (change.error || !isHere(change) || !connected.value) continue;
-      const reply = await change.store();
-      const mustWait = !reply.ok && (reply.lost || !isHere(change));
-      if (mustWait || unsaved.value.get(key) !== change) continue;
-      put(key, reply.ok ? undefined : { ...change, error: reply.error });
-    }
-  });
-  await Promise.all([saving, ...keepers.peek().map((keeper) => keeper.store())]);
+async function storeGuarded({ name, storyId, data }: Item<Change>, guard: Guard): Promise<Reply> {
+  let { seen } = guard;
+  const { target, unanswered } = guard;
+  // The writer may type on meanwhile, and the newer value is typed over the same text.
+  function note(unanswered?: unknown): void {
+    const now = changes.get(name, storyId);
+    if (!now) return;
+    changes.put({ ...now, data: { value: now.data.value, guard: { target, seen, unanswered } } });
+  }
+  async function attempt(value: unknown): Promise<Reply> {
+    note(value);
+    const reply = await storeText(target, value, seen, storyId);
+    if (reply.ok) seen = storedForm(target, value);
+    if (reply.ok || !reply.lost) note();
+    return reply;
+  }
+  // Sending it again does no harm either way, and then the stored value is known.
+  if (unanswered !== undefined && !isSame(unanswered, data.value)) {
+    const reply = await attempt(unanswered);
+    if (!reply.ok && reply.lost) return reply;
+  }
+  return attempt(data.value);
 }
 
 /** What someone else stored while the writer was typing. */
@@ -111,33 +98,30 @@ export interface StoredField<Value> extends Field<Value> {
   dropIfRefused: () => string | undefined;
 }
 
-const keyOf = (name: string) => `${openId.value}/${name}`;
-
-export const isSame = (one: unknown, other: unknown) =>
-  JSON.stringify(one) === JSON.stringify(other);
-
 function bind<Value>(
-  key: string,
+  name: string,
   stored: Value,
-  changeTo: (value: Value) => Change,
+  changeTo: (value: Value) => Pick<Item<Change>, "data" | "error">,
 ): StoredField<Value> {
-  const change = unsaved.value.get(key);
+  const storyId = openId.value;
+  const item = changes.get(name);
+  drawn.add(`${storyId}/${name}`);
   return {
-    value: change ? (change.value as Value) : stored,
-    error: change?.error,
-    isStored: !change,
+    value: item ? (item.data.value as Value) : stored,
+    error: item?.error,
+    isStored: !item,
     set(value) {
-      put(key, changeTo(value));
+      changes.put({ name, storyId, ...changeTo(value) });
       save();
     },
     setAtPause(value) {
-      put(key, changeTo(value));
+      changes.put({ name, storyId, ...changeTo(value) });
       clearTimeout(pause);
       pause = setTimeout(save, PAUSE_MS);
     },
     dropIfRefused() {
-      const error = unsaved.value.get(key)?.error;
-      if (error) put(key, undefined);
+      const error = changes.get(name, storyId)?.error;
+      if (error) changes.remove(name, storyId);
       return error;
     },
   };
@@ -147,78 +131,49 @@ function bind<Value>(
 export function field<Value>(
   name: string,
   stored: Value,
-  store: (value: Value, storyId: number) => Promise<Reply>,
+  request: (value: Value, storyId: number) => Request,
 ): StoredField<Value> {
   const storyId = openId.value;
-  return bind(keyOf(name), stored, (value) => ({
-    value,
-    storyId,
-    store: () => store(value, storyId),
-  }));
+  return bind(name, stored, (value) => ({ data: { value, request: request(value, storyId) } }));
 }
 
-/**
- * A field for text, whose `store` must fail if what is stored is neither `seen` nor the new value.
- * `storedAs` is for a value that the server keeps in another form than it was sent in.
- */
+/** A field for text, which never replaces what someone else has stored unless it is told to. */
 export function guardedField<Value>(
   name: string,
   stored: Value,
-  store: (value: Value, seen: Value, storyId: number) => Promise<Reply>,
-  storedAs = (sent: Value) => sent,
+  target: Target,
 ): StoredField<Value> {
   const storyId = openId.value;
-  const key = keyOf(name);
-
-  async function storeOver(base: Base<Value>, value: Value): Promise<Reply> {
-    // Sending it again does no harm either way, and then the stored value is known.
-    if (base.unanswered !== undefined && base.unanswered !== value) {
-      await storeOver(base, base.unanswered);
-      if (base.unanswered !== undefined) return LOST;
-    }
-    base.unanswered = value;
-    remember();
-    const reply = await store(value, base.seen, storyId);
-    if (reply.ok || !reply.lost) base.unanswered = undefined;
-    if (reply.ok) base.seen = storedAs(value);
-    remember();
-    return reply;
-  }
-  function over(base: Base<Value>, value: Value): Change {
-    return { value, storyId, base, store: () => storeOver(base, value) };
-  }
-
-  const left = leftOver.get(key);
-  if (left) {
-    leftOver.delete(key);
-    put(key, over(left.base as Base<Value>, left.value as Value));
-    save();
-  }
-
-  const change = unsaved.value.get(key);
-  const isRivalled = change?.error !== undefined && !isSame(change.base?.seen, stored);
-  const text = bind(key, stored, (value) => {
-    const base = unsaved.value.get(key)?.base as Base<Value> | undefined;
+  const item = changes.get(name);
+  const isRivalled = item?.error !== undefined && !isSame(item.data.guard?.seen, stored);
+  const text = bind(name, stored, (value) => ({
+    data: { value, guard: changes.get(name, storyId)?.data.guard ?? { target, seen: stored } },
     // Typing on does not settle a conflict.
-    return {
-      ...over(base ?? { seen: stored }, value),
-      error: isRivalled ? change.error : undefined,
-    };
-  });
+    error: isRivalled ? item.error : undefined,
+  }));
   if (!isRivalled) return text;
-  const keepMine = () => {
-    put(key, over({ seen: stored }, text.value));
-    save();
-  };
+  const keepMine = () => storeAgain(item, { target, seen: stored });
   return { ...text, rival: { value: stored, keepMine, takeTheirs: text.dropIfRefused } };
 }
 
-connected.subscribe(save);
-openId.subscribe(save);
-addEventListener("beforeunload", (event) => {
-  // What waits for another story, or for its field to be shown, would go with the tab too.
-  const holdsFields = unsaved.value.size > 0 || leftOver.size > 0;
-  if (!holdsFields && !keepers.value.some((one) => one.holdsWords())) return;
+function storeAgain(item: Item<Change>, guard: Guard): void {
+  changes.put({ ...item, data: { value: item.data.value, guard }, error: undefined });
   save();
-  event.preventDefault();
-});
+}
+
+/** Refused changes from a closed tab, whose fields are out of sight or gone. */
+export function unshownRefusals() {
+  return allItems.value.flatMap((held) => {
+    const { kind, storyId, name, error } = held;
+    if (kind !== KIND || !error || storyId !== openId.value) return [];
+    if (drawn.has(`${storyId}/${name}`)) return [];
+    const item = held as Item<Change>;
+    const target = item.data.guard?.target;
+    return {
+      error,
+      words: words(item.data),
+      overwrite: target && (() => storeAgain(item, { target })),
+      discard: () => changes.remove(name, storyId),
+    };
+  });
+}

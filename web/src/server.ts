@@ -2,9 +2,9 @@
 
 import { batch } from "@preact/signals";
 import { io } from "socket.io-client";
+import { save } from "./outbox/outbox";
 import { type Commands, type Events, LOST, type Reply } from "./protocol";
-import { save } from "./saving";
-import { connected, forget, handlers, notices, notify, story } from "./state";
+import { connected, forget, handlers, needsToken, notices, notify, story } from "./state";
 
 /** Of a longer story, the rest is fetched when the reader goes back to it. */
 const TAIL_PASSAGES = 200;
@@ -45,6 +45,14 @@ socket.on("disconnect", (reason) => {
   connected.value = false;
   // The library tries again by itself in every other case.
   if (reason === "io server disconnect") socket.connect();
+});
+// A browser does not say why a WebSocket was refused, so an HTTP request has to ask.
+socket.on("connect_error", async () => {
+  const response = await fetch("/", { method: "HEAD", cache: "no-store" }).catch(() => null);
+  if (response && !socket.connected) needsToken.value = response.status === 401;
+});
+socket.on("connect", () => {
+  needsToken.value = false;
 });
 
 export async function send<Name extends keyof Commands>(

@@ -33,14 +33,10 @@ type Tab = keyof typeof PANELS;
 const openTab = signal<Tab>("Memory");
 const isFolded = remembered("panel-folded", false, sessionStorage);
 
-function open(tab: Tab): void {
-  openTab.value = tab;
-  isFolded.value = false;
-}
-
 /** On a narrow screen the sidebar lies below the story. */
 export function showTab(tab: Tab): void {
-  open(tab);
+  openTab.value = tab;
+  isFolded.value = false;
   requestAnimationFrame(() => document.querySelector("aside")?.scrollIntoView());
 }
 
@@ -65,7 +61,7 @@ export function Sidebar() {
               role="tab"
               aria-selected={tab === openTab.value && !isFolded.value}
               tabIndex={tab === openTab.value ? 0 : -1}
-              onClick={() => open(tab)}
+              onClick={() => showTab(tab)}
             >
               <Icon path={PANELS[tab].icon} />
               {tab}

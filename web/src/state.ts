@@ -21,6 +21,8 @@ import { spliced } from "./story/loaded";
 const LOG_LINES = 500;
 
 export const connected = signal(false);
+/** The server is there, but does not take this browser's token. */
+export const needsToken = signal(false);
 /** The passages are those from number `first` to the end. */
 export const story = signal({
   id: 0,
@@ -52,13 +54,18 @@ export const model = signal<Events["model"] | null>(null);
 /** `after` is the id of the passage that was the last when it began. */
 export const turn = signal<(Events["start"] & { after: number | undefined }) | null>(null);
 export const lastTurn = signal<Events["done"] | null>(null);
-export const notices = signal<Events["notice"][]>([]);
+type Level = Events["notice"]["level"] | "info";
+export const notices = signal<{ level: Level; message: string }[]>([]);
 
 /** Whether the story may be moved to another branch, or left for another story. */
 export const isIdle = computed(() => connected.value && turn.value === null);
 
-export function notify(level: "warning" | "error", message: string): void {
+export function notify(level: Level, message: string): void {
   notices.value = [...notices.value.filter((old) => old.message !== message), { level, message }];
+}
+
+export function dismiss(...messages: string[]): void {
+  notices.value = notices.peek().filter(({ message }) => !messages.includes(message));
 }
 
 export function setLog(id: string, lines: LogLine[], dropped = 0): void {

@@ -7,8 +7,13 @@ import { act, send } from "./server";
 import { isIdle } from "./state";
 import "./styles/welcome.css";
 
+let isStarting = false;
+
 async function start(name: string): Promise<void> {
+  if (isStarting) return;
+  isStarting = true;
   const reply = await act("start_scenario", { name });
+  isStarting = false;
   if (reply.ok) focusComposer();
 }
 

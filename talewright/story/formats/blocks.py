@@ -6,6 +6,7 @@ from itertools import groupby
 from typing import Literal, NamedTuple
 
 from talewright.story.formats.document import Document
+from talewright.story.titles import first_line
 
 UNTITLED = "Untitled story"
 
@@ -32,7 +33,12 @@ class Block(NamedTuple):
 
 
 def title_of(document: Document) -> str:
-    return " ".join(_lines(document.title)) or UNTITLED
+    return name_of(document) or UNTITLED
+
+
+def name_of(document: Document) -> str:
+    """Its title or else its first line, as in the library. Empty if it has neither."""
+    return " ".join(_lines(document.title.strip() or first_line(document.text or document.draft)))
 
 
 def blocks_of(document: Document) -> Iterator[Block]:

@@ -2,6 +2,7 @@
 
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { Choice, Switch, TextLine } from "../controls";
+import { counted } from "../counting";
 import { Dialog } from "../dialog";
 import { FileButton } from "../file-button";
 import {
@@ -134,7 +135,8 @@ function Findings({ heading, lines }: { heading: string; lines: string[] }) {
 }
 
 function Question({ trial, answer }: { trial: Report; answer: (choices: Choices | null) => void }) {
-  const { kind, placeholders } = trial;
+  const { kind, placeholders, entries, duplicates } = trial;
+  const hasNew = duplicates === 0 || duplicates < entries;
   const [answers, setAnswers] = useState<Record<string, string>>({});
   const [withSettings, setWithSettings] = useState(false);
   const form = useRef<HTMLFormElement>(null);
@@ -142,15 +144,16 @@ function Question({ trial, answer }: { trial: Report; answer: (choices: Choices 
     () => form.current?.querySelector<HTMLElement>("input, select, button")?.focus(),
     [],
   );
-  const bringInto = (into: Choices["into"]) =>
-    answer({ into, answers, with_settings: withSettings });
+  const bringInto = (into: Choices["into"], skip_duplicates = false) =>
+    answer({ into, answers, with_settings: withSettings, skip_duplicates });
   return (
     <form
       ref={form}
       class="rows"
       onSubmit={(event) => {
         event.preventDefault();
-        bringInto(kind === "lorebook" ? "open" : "new");
+        if (hasNew) bringInto(kind === "lorebook" ? "open" : "new", duplicates > 0);
+        else answer(null);
       }}
     >
       {placeholders.map(({ id, title, description, default: usual, choices }) => {
@@ -172,18 +175,31 @@ function Question({ trial, answer }: { trial: Report; answer: (choices: Choices 
           field={{ value: withSettings, set: setWithSettings }}
         />
       )}
+      {duplicates > 0 && (
+        <p role="alert">
+          The open story already has{" "}
+          {hasNew ? counted(duplicates, "entry", "entries") : "every entry"} of this file.
+        </p>
+      )}
       <div class="buttons">
         <button type="submit" class="primary">
-          {SUBMIT_LABELS[kind]}
+          {duplicates === 0 ? SUBMIT_LABELS[kind] : hasNew ? "Add only the new ones" : "Skip"}
         </button>
+        {duplicates > 0 && (
+          <button type="button" onClick={() => bringInto("open")}>
+            Add them all again
+          </button>
+        )}
         {kind === "lorebook" && (
           <button type="button" onClick={() => bringInto("new")}>
             Make a new story of it
           </button>
         )}
-        <button type="button" onClick={() => answer(null)}>
-          Skip
-        </button>
+        {hasNew && (
+          <button type="button" onClick={() => answer(null)}>
+            Skip
+          </button>
+        )}
       </div>
     </form>
   );

@@ -24,12 +24,16 @@ export interface Report {
   unused: string[];
   has_settings: boolean;
   placeholders: Placeholder[];
+  entries: number;
+  /** How many of the entries the open story has already. */
+  duplicates: number;
 }
 
 export interface Choices {
   into: "new" | "open";
   answers?: Record<string, string>;
   with_settings: boolean;
+  skip_duplicates?: boolean;
 }
 
 export interface Import {
@@ -66,6 +70,11 @@ async function bringIn(file: File): Promise<void> {
   if (!isWanted(file)) return;
   const trial = await post(file, USUAL, { dry_run: true });
   if (!trial.ok) return update({ file, outcome: trial });
+  if (trial.kind === "lorebook") {
+    await save();
+    const joined = await post(file, { ...USUAL, into: "open" }, { dry_run: true });
+    if (joined.ok) trial.duplicates = joined.duplicates;
+  }
   if (!isWanted(file)) return;
   const choices = leavesAChoice(trial)
     ? await new Promise<Choices | null>((answer) => update({ file, question: { trial, answer } }))

@@ -2,28 +2,37 @@
 
 import { useState } from "preact/hooks";
 import { useAnswer } from "../asking";
+import { focusComposer } from "../composer";
 import { Dialog } from "../dialog";
 import { Fold } from "../fold";
 import { Notices } from "../messages";
-import type { SearchResult, StorySummary } from "../protocol";
+import type { SearchResult, Snippet, StorySummary } from "../protocol";
 import { act, send } from "../server";
 import { isIdle, openId, stories } from "../state";
 import { Backups } from "./backups";
+import { showHit } from "./hits";
 import { ImportButton } from "./importer";
 import { StoryRow } from "./row";
+import { EmptyTrash, type Trashed, TrashNotice, trash } from "./trash";
 
 export function Library({ onClose }: { onClose: () => void }) {
   const [query, setQuery] = useState("");
+  const [lastTrashed, setLastTrashed] = useState<Trashed | null>(null);
+  const trashed = stories.value.filter(({ is_trashed }) => is_trashed);
   const search = useAnswer(
     async () => (query.trim() ? send("search_stories", { query: query.trim() }) : null),
     [query.trim(), stories.value],
   );
 
   /** With no id, a new story. */
-  async function open(id?: number) {
-    if (id === openId.value) return onClose();
-    const reply = await (id === undefined ? act("new_story", {}) : act("open_story", { id }));
-    if (reply.ok) onClose();
+  async function open(id?: number, hit?: Snippet) {
+    if (id !== openId.value) {
+      const reply = await (id === undefined ? act("new_story", {}) : act("open_story", { id }));
+      if (!reply.ok) return;
+    }
+    onClose();
+    // Nothing behind the dialog can take the focus until it has gone.
+    setTimeout(() => (hit ? showHit(hit) : id === undefined && focusComposer()));
   }
   const rows = (listed: StorySummary[], none: string, results: SearchResult[] = []) => (
     <ul class="rows">
@@ -33,7 +42,8 @@ export function Library({ onClose }: { onClose: () => void }) {
           key={story.id}
           story={story}
           found={results.find(({ id }) => id === story.id)}
-          onOpen={() => open(story.id)}
+          onOpen={(hit) => open(story.id, hit)}
+          onTrash={() => trash(story.id).then(setLastTrashed)}
         />
       ))}
     </ul>
@@ -70,16 +80,15 @@ export function Library({ onClose }: { onClose: () => void }) {
             "There are no stories.",
           )}
           <Fold label="Trash">
-            {rows(
-              stories.value.filter(({ is_trashed }) => is_trashed),
-              "The trash is empty.",
-            )}
+            {rows(trashed, "The trash is empty.")}
+            <EmptyTrash trashed={trashed} />
           </Fold>
           <Fold label="Backups">
             <Backups />
           </Fold>
         </>
       )}
+      {lastTrashed && <TrashNotice {...lastTrashed} />}
     </Dialog>
   );
 }

@@ -1,11 +1,12 @@
 // One story in the library, with what a search found in it.
 
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
-import type { SearchResult, StorySummary } from "../protocol";
+import type { SearchResult, Snippet, StorySummary } from "../protocol";
 import { act } from "../server";
 import { isIdle, openId } from "../state";
 import { showTime } from "../time";
 import { Exports } from "./exports";
+import { Hits } from "./hits";
 
 export const titleOf = ({ title, opening }: StorySummary) =>
   title.trim() || opening.trim() || "An empty story";
@@ -13,14 +14,20 @@ export const titleOf = ({ title, opening }: StorySummary) =>
 export function StoryRow(props: {
   story: StorySummary;
   found: SearchResult | undefined;
-  onOpen: () => void;
+  onOpen: (hit?: Snippet) => void;
+  onTrash: () => void;
 }) {
   const { story, found } = props;
   const { id, is_trashed } = story;
   const [isRenaming, setRenaming] = useState(false);
   const [isExporting, setExporting] = useState(false);
   const isOpen = id === openId.value;
-  const unquoted = found ? found.matches - found.snippets.length : 0;
+  const isOff = is_trashed || !(isOpen || isIdle.value);
+  const renameButton = useRef<HTMLButtonElement>(null);
+  function endRenaming() {
+    setRenaming(false);
+    renameButton.current?.focus();
+  }
   const button = (label: string, onClick: () => void) => (
     <button type="button" class="quiet" onClick={onClick}>
       {label}
@@ -29,14 +36,9 @@ export function StoryRow(props: {
   return (
     <li class="card story" aria-current={isOpen}>
       {isRenaming ? (
-        <Renaming story={story} onDone={() => setRenaming(false)} />
+        <Renaming story={story} onDone={endRenaming} />
       ) : (
-        <button
-          type="button"
-          class="title"
-          disabled={is_trashed || !(isOpen || isIdle.value)}
-          onClick={props.onOpen}
-        >
+        <button type="button" class="title" disabled={isOff} onClick={() => props.onOpen()}>
           {titleOf(story)}
         </button>
       )}
@@ -50,7 +52,14 @@ export function StoryRow(props: {
           button("Restore", () => act("restore_story", { id }))
         ) : (
           <>
-            {button("Rename", () => setRenaming(true))}
+            <button
+              ref={renameButton}
+              type="button"
+              class="quiet"
+              onClick={() => setRenaming(true)}
+            >
+              Rename
+            </button>
             {button("Duplicate", () =>
               act("duplicate_story", { id, title: `${titleOf(story)} (copy)` }),
             )}
@@ -62,15 +71,12 @@ export function StoryRow(props: {
             >
               Export
             </button>
-            {button("Move to trash", () => act("trash_story", { id }))}
+            {button("Move to trash", props.onTrash)}
           </>
         )}
       </div>
       {isExporting && !is_trashed && <Exports id={id} />}
-      {found?.snippets.map(({ passage, text }) => (
-        <blockquote key={passage}>{text}</blockquote>
-      ))}
-      {unquoted > 0 && <p class="help">And {unquoted} more.</p>}
+      {found && <Hits found={found} isOff={isOff} onChoose={props.onOpen} />}
     </li>
   );
 }
@@ -86,8 +92,14 @@ function Renaming({ story, onDone }: { story: StorySummary; onDone: () => void }
     event.preventDefault();
     if ((await act("rename_story", { id: story.id, title })).ok) onDone();
   }
+  function cancel(event: KeyboardEvent) {
+    if (event.key !== "Escape" || event.isComposing) return;
+    // Otherwise the key would close the library too.
+    event.preventDefault();
+    onDone();
+  }
   return (
-    <form class="buttons" onSubmit={rename}>
+    <form class="buttons" onSubmit={rename} onKeyDown={cancel}>
       <input
         ref={box}
         type="text"

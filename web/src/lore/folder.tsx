@@ -5,7 +5,7 @@ import { useEffect, useRef } from "preact/hooks";
 import { counted } from "../counting";
 import type { Folder } from "../protocol";
 import { field, save } from "../saving";
-import { act, send } from "../server";
+import { act } from "../server";
 import { openId } from "../state";
 import { addEntry, isFolded, query, setFolded } from "./showing";
 
@@ -21,7 +21,7 @@ export async function addFolder(): Promise<void> {
 
 export function FolderHeading({ folder, entries }: { folder: Folder; entries: number }) {
   const { uid } = folder;
-  const name = field(`folder/${uid}`, folder.name, (name) => send("rename_folder", { uid, name }));
+  const name = field(`folder/${uid}`, folder.name, (name) => ["rename_folder", { uid, name }]);
   const isOpen = !isFolded(uid);
   const isNew = justAdded.value === uid;
   const box = useRef<HTMLInputElement>(null);

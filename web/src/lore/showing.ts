@@ -18,6 +18,11 @@ export const current = signal<number | null>(null);
 export const wanted = signal<number | null>(null);
 const folded = signal(new Map<number, boolean>());
 
+openId.subscribe(() => {
+  query.value = "";
+  current.value = null;
+});
+
 export const isFolded = (uid: number) => folded.value.get(uid) ?? lore.value.length > FEW_ENTRIES;
 
 export function setFolded(uid: number, isNowFolded: boolean): void {

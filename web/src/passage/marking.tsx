@@ -3,12 +3,11 @@
 import type { Passage } from "../protocol";
 import { Refusal } from "../refusal";
 import { field, save } from "../saving";
-import { send } from "../server";
 
 export function Marking({ passage }: { passage: Pick<Passage, "id" | "name" | "pinned"> }) {
   const { id } = passage;
-  const name = field(`passage/${id}/name`, passage.name, (name) => send("mark", { id, name }));
-  const pin = field(`passage/${id}/pin`, passage.pinned, (pinned) => send("mark", { id, pinned }));
+  const name = field(`passage/${id}/name`, passage.name, (name) => ["mark", { id, name }]);
+  const pin = field(`passage/${id}/pin`, passage.pinned, (pinned) => ["mark", { id, pinned }]);
   return (
     <div class="buttons marking">
       <input

@@ -3,7 +3,7 @@
 import { useState } from "preact/hooks";
 import type { Script } from "../protocol";
 import { field } from "../saving";
-import { act, send } from "../server";
+import { act } from "../server";
 import { Arrows } from "../settings/order";
 import { ScriptError } from "./error";
 import { changedScripts, openScript } from "./files";
@@ -70,9 +70,10 @@ export function ScriptCard({ script, order }: { script: Script; order: string[] 
 
 export function ScriptSwitch({ script, label }: { script: Script; label: string }) {
   const { id } = script;
-  const isOn = field(`script/${id}`, script.enabled, (enabled) =>
-    send("switch_script", { id, enabled }),
-  );
+  const isOn = field(`script/${id}`, script.enabled, (enabled) => [
+    "switch_script",
+    { id, enabled },
+  ]);
   return (
     <div class="script-switch">
       <label>

@@ -3,7 +3,6 @@
 import { Choice, NumberLine, Switch, TextBox } from "../controls";
 import type { OptionValue, Script, ScriptOption } from "../protocol";
 import { field, save } from "../saving";
-import { send } from "../server";
 
 export function Options({ script }: { script: Script }) {
   return script.options.map((option) => (
@@ -14,9 +13,7 @@ export function Options({ script }: { script: Script }) {
 function Option({ id, option }: { id: string; option: ScriptOption }) {
   const { name, label, help, value, choices } = option;
   const bind = <Value extends OptionValue>(stored: Value) =>
-    field(`script/${id}/${name}`, stored, (value) =>
-      send("set_script_option", { id, name, value }),
-    );
+    field(`script/${id}/${name}`, stored, (value) => ["set_script_option", { id, name, value }]);
 
   if (typeof value === "boolean") return <Switch label={label} help={help} field={bind(value)} />;
   if (typeof value === "number") {

@@ -13,6 +13,7 @@ import { type Command, EditorView, keymap, placeholder } from "@codemirror/view"
 import { story } from "../state";
 import { typeOverSelection } from "../type-over";
 import { loadFrom } from "./earlier";
+import { replacing } from "./replacing";
 import { isComposing } from "./sync";
 
 const FIND_KEYS = ["F3", "Mod-g", "Escape"];
@@ -89,6 +90,7 @@ export const editing = [
     literal: true,
     scrollToMatch: (at) => EditorView.scrollIntoView(at, { y: "center" }),
   }),
+  replacing,
   EditorState.phrases.of(PHRASES),
   EditorView.updateListener.of(({ state, transactions }) => {
     if (transactions.some((one) => one.annotation(Transaction.userEvent))) waiting = null;

@@ -2,6 +2,7 @@
 
 import { openSearchPanel } from "@codemirror/search";
 import { signal } from "@preact/signals";
+import { checkFree } from "../busy";
 import { submit } from "../composer";
 import { Dialog } from "../dialog";
 import * as commands from "./commands";
@@ -32,23 +33,27 @@ const SHORTCUTS: Shortcut[] = [
   {
     does: "Continue from the caret, or send",
     keys: ["Mod+Enter"],
-    run: () => (view.hasFocus ? commands.continueFromCaret(false) : submit()),
+    run: () => (view.hasFocus ? checkFree() && commands.continueFromCaret(false) : submit()),
   },
   {
     does: "Branch from the caret",
     keys: ["Mod+Shift+Enter"],
-    run: () => view.hasFocus && commands.continueFromCaret(true),
+    run: () => view.hasFocus && checkFree() && commands.continueFromCaret(true),
   },
   { does: "Stop", keys: ["Escape"] },
-  { does: "Retry", keys: ["Alt+R"], run: commands.retry },
+  { does: "Retry", keys: ["Alt+R"], run: () => checkFree() && commands.retry() },
   { does: "Undo", keys: ["Mod+Z"], run: commands.undo },
   { does: "Redo", keys: ["Mod+Shift+Z", "Mod+Y"], run: commands.redo },
   {
     does: "Previous alternative",
     keys: ["Alt+ArrowUp"],
-    run: () => commands.changeAlternative(-1),
+    run: () => checkFree() && commands.changeAlternative(-1),
   },
-  { does: "Next alternative", keys: ["Alt+ArrowDown"], run: () => commands.changeAlternative(1) },
+  {
+    does: "Next alternative",
+    keys: ["Alt+ArrowDown"],
+    run: () => checkFree() && commands.changeAlternative(1),
+  },
   { does: "Find and replace", keys: ["Mod+F"], run: () => openSearchPanel(view) },
   { does: "Token view", keys: ["Alt+T"], run: toggleTokens },
   {
@@ -86,7 +91,7 @@ function isForField(chord: string, target: Element): boolean {
   if (!field || chord === "Mod+/") return false;
   if (field.closest(".cm-search")) return chord !== "Mod+F";
   if (!(field instanceof HTMLTextAreaElement && field.closest(".composer"))) return true;
-  return field.value !== "" && /^Mod\+(Shift\+)?[ZY]$/.test(chord);
+  return /^Mod\+(Shift\+)?[ZY]$/.test(chord);
 }
 
 addEventListener("keydown", (event) => {
@@ -100,6 +105,18 @@ addEventListener("keydown", (event) => {
   event.preventDefault();
   run();
 });
+
+// The browser has one undo history for all fields, and would go on to one that lacks the focus.
+addEventListener(
+  "beforeinput",
+  (event) => {
+    if (!event.inputType.startsWith("history")) return;
+    if (document.activeElement?.contains(event.target as Node)) return;
+    event.preventDefault();
+    event.stopPropagation();
+  },
+  { capture: true },
+);
 
 // From the browser's menu, or a phone's keyboard.
 view.contentDOM.addEventListener("beforeinput", (event) => {

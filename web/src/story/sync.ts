@@ -1,33 +1,43 @@
-// Storing the story as it is typed: one `write` at a time, each sent until it is answered.
+// The story's text in the outbox: one `write` at a time, each sent until it is answered.
 
 import { batch, computed, signal } from "@preact/signals";
+import { outboxOf } from "../outbox/outbox";
 import type { Passage } from "../protocol";
-import { remembered } from "../remembered";
-import { addKeeper, isSame } from "../saving";
+import { isSame } from "../saving";
 import { newKey, on, send } from "../server";
 import { connected, openId, story, turn } from "../state";
 import { loadFrom } from "./earlier";
 import { Sheet } from "./sheet";
 import * as Unsent from "./unsent";
 
-/** By story, since what was typed into one waits for that one to be open again. */
-const kept = remembered<Record<number, Unsent.Unsent>>("unsent", {}, sessionStorage);
-const unsent = computed(() =>
-  Unsent.rebased(kept.value[openId.value] ?? Unsent.NOTHING, story.value),
-);
+/** All that was typed into a story's text is one item. */
+const NAME = "text";
+const outbox = outboxOf<Unsent.Unsent>("story", {
+  send: storeAll,
+  words: Unsent.words,
+  hasConflict: (): boolean => conflicts.value.length > 0,
+});
+const kept = computed(() => outbox.get(NAME)?.data ?? Unsent.NOTHING);
+const unsent = computed(() => Unsent.rebased(kept.value, story.value));
 
 export const sheet = computed(() => Unsent.sheetOf(story.value, unsent.value));
 export const conflicts = computed(() => Unsent.conflicts(unsent.value, story.value));
 export const isStored = computed(() => Unsent.isEmpty(unsent.value));
-export const storiesWithUnsent = computed(() => Object.keys(kept.value).map(Number));
 /** Why the server would not store the last write. */
-export const refusal = signal<string | null>(null);
+export const refusal = computed(() => outbox.get(NAME)?.error);
 /** Half-composed characters are kept out of the story's history. */
 export const isComposing = signal(false);
+/** Resolves once all that can be stored is, or has been refused. */
+export const store = outbox.flush;
 
-function keep(value: Unsent.Unsent, storyId = openId.peek()): void {
-  const { [storyId]: _, ...others } = kept.peek();
-  kept.value = Unsent.isEmpty(value) ? others : { ...others, [storyId]: value };
+function keep(data: Unsent.Unsent, storyId = openId.peek()): void {
+  if (Unsent.isEmpty(data)) outbox.remove(NAME, storyId);
+  else outbox.put({ ...outbox.get(NAME, storyId), name: NAME, storyId, data });
+}
+
+function setRefusal(error: string | undefined): void {
+  const item = outbox.get(NAME);
+  if (item && item.error !== error) outbox.put({ ...item, error });
 }
 
 export function noteTyping(before: Sheet, after: Sheet, isTyping: boolean): void {
@@ -42,14 +52,6 @@ export function rewrite({ id }: Passage, text: string): void {
   noteTyping(before, new Sheet(parts), false);
 }
 
-let storing = Promise.resolve();
-
-/** Resolves once all that can be stored is, or has been refused. */
-export function store(): Promise<void> {
-  storing = storing.then(storeAll);
-  return storing;
-}
-
 const nextWrite = () => Unsent.nextWrite(unsent.peek(), story.peek(), turn.peek());
 
 async function storeAll(): Promise<void> {
@@ -62,7 +64,7 @@ async function storeAll(): Promise<void> {
   if (!connected.peek()) return;
   if (!unsent.peek().sent) {
     const write = nextWrite();
-    refusal.value = write && refusal.peek();
+    if (!write) setRefusal(undefined);
     keep(
       write
         ? { ...unsent.peek(), isTyping: true, sent: { ...write, key: newKey() } }
@@ -77,7 +79,7 @@ async function storeAll(): Promise<void> {
 async function write(sent: Unsent.Write): Promise<boolean> {
   const storyId = openId.peek();
   const reply = await send("write", { ...sent, story: storyId });
-  const now = kept.peek()[storyId];
+  const now = outbox.get(NAME, storyId)?.data;
   if (!now || (!reply.ok && (reply.lost || storyId !== openId.peek()))) return false;
   return batch(() => {
     const isTyping = now.isTyping && sent.typing;
@@ -88,7 +90,7 @@ async function write(sent: Unsent.Write): Promise<boolean> {
     if (storyId === openId.peek()) keep(unsent.peek());
     // If it was refused because the story had moved on, the next write is another.
     const isStuck = !reply.ok && isSame({ ...nextWrite(), key: sent.key }, sent);
-    refusal.value = isStuck ? reply.error : null;
+    setRefusal(isStuck ? reply.error : undefined);
     return !isStuck;
   });
 }
@@ -119,19 +121,12 @@ export function addToEnd({ edit }: Unsent.Conflict): void {
 export async function setAside({ edit: { id, text } }: Unsent.Conflict): Promise<void> {
   const edits = [{ id, text, aside: true }];
   const reply = await send("write", { edits, typing: false, key: newKey(), story: openId.peek() });
-  if (!reply.ok) refusal.value = reply.error;
+  if (!reply.ok) setRefusal(reply.error);
   else if (unsent.peek().edits[id]?.text === text) settle(id, () => ({}));
 }
 
-addKeeper({
-  store,
-  hasUnsaved: computed(() => !isStored.value),
-  holdsWords: () => !isStored.value || storiesWithUnsent.value.some((id) => id !== openId.value),
-  hasRefused: computed(() => refusal.value !== null || conflicts.value.length > 0),
-});
-
 // Words that had to wait, for the model or for a passage to come back, may be free now.
-const storeWaiting = () => isStored.peek() || isComposing.peek() || store();
+const storeWaiting = () => kept.peek() === Unsent.NOTHING || isComposing.peek() || store();
 on("done", storeWaiting);
 on("story", storeWaiting);
 isComposing.subscribe(storeWaiting);

@@ -1,15 +1,13 @@
 // Words that could not be stored, why, and what can be done with them.
 
-import { titleOf } from "../library/row";
+import { HeldText } from "../outbox/held";
 import { Refusal, withoutName } from "../refusal";
-import { openId, stories } from "../state";
-import { addToEnd, conflicts, keepMine, refusal, setAside, store, storiesWithUnsent } from "./sync";
+import { addToEnd, conflicts, keepMine, refusal, setAside, store } from "./sync";
 import type { Conflict } from "./unsent";
 
 export function Troubles() {
   // One at a time, since a replacement throughout the story can bring many.
   const [conflict] = conflicts.value;
-  const waiting = storiesWithUnsent.value.filter((id) => id !== openId.value);
   return (
     <>
       {conflict && (
@@ -25,15 +23,7 @@ export function Troubles() {
           </button>
         </div>
       )}
-      {stories.value
-        .filter(({ id }) => waiting.includes(id))
-        .map((other) => (
-          <div key={other.id} class="message warning" role="alert">
-            <p>
-              This tab keeps what you last typed in “{titleOf(other)}” until that is open again.
-            </p>
-          </div>
-        ))}
+      <HeldText />
     </>
   );
 }

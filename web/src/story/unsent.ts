@@ -43,6 +43,9 @@ export const NOTHING: Unsent = { edits: {}, ending: null, isTyping: true, sent: 
 export const isEmpty = ({ edits, ending, sent }: Unsent) =>
   !ending && !sent && Object.keys(edits).length === 0;
 
+export const words = ({ edits, ending }: Unsent) =>
+  [...Object.values(edits), ending].flatMap((part) => part?.text.trim() || []).join("\n\n");
+
 export function editOf({ id, num, revision, text }: Passage): Edit {
   return { id, num, base: { revision, text }, text };
 }
