@@ -16,7 +16,7 @@ WORD_CHARACTER = regex.compile(
 _LOOKED_AT_CHARS = 200
 _UNSPACED = regex.compile(rf"[[{_WITHOUT_SPACES}！？，：；（）]--\p{{Inherited}}]", regex.V1)
 # A quotation mark opens in one language and closes in another, so its neighbours decide.
-_EITHER_WAY = r"""[\p{Pi}\p{Pf}"'*_~`]"""
+_EITHER_WAY = r"""[\p{Pi}\p{Pf}"'*_`]"""
 _LEFT_OPEN = regex.compile(
     rf"(?:[\s\p{{Ps}}\p{{Pd}}\p{{Sc}}/¿¡](?<!\d\s?\p{{Sc}})|(?:^|[\s\p{{Ps}}]){_EITHER_WAY}+"
     r"|(?i:\b(?:[cdjlmnst]|qu|dell|all|un))['’])\Z"

@@ -15,7 +15,7 @@ _CLOSING_MARKS = regex.compile(
     r"""(?: [\p{Pe}\p{Pf}\p{Sentence_Terminal}…]
           | (?:[\p{Pi}"'*_~`]+ | \p{Zs}[»›]) (?![\p{L}\p{N}])
           | \x20?(?=\p{Extended_Pictographic})\X
-        )*""",
+        )+""",
     regex.VERBOSE,
 )
 _LIST_MARKER = regex.compile(r"\s*(?:[-+*•|]\s|\d{1,3}[.)](?:\s|\Z))")
@@ -31,7 +31,8 @@ def sentence_ends(text: str) -> Iterator[int]:
     for boundary in accumulate(map(len, whole)):
         end = len(plain[:boundary].rstrip())
         if end and _TERMINATOR.match(text, end - 1) and not _is_list_marker(text, end):
-            yield _CLOSING_MARKS.match(text, end).end()
+            marks = _CLOSING_MARKS.match(text, end)
+            yield marks.end() if marks else end
 
 
 def ends_sentence(text: str) -> bool:
