@@ -4,6 +4,7 @@ import json
 import re
 import zlib
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import accumulate, chain, pairwise
 from typing import NamedTuple, Self
 
@@ -63,10 +64,13 @@ def dump_insertions(insertions: Insertions) -> str | None:
     return json.dumps(insertions) if insertions else None
 
 
+# One edit asks for those of the same two revisions several times, and there may be thousands.
+@lru_cache(4)
 def load_insertions(stored: str | None) -> Insertions:
     return tuple(map(tuple, json.loads(stored))) if stored else ()
 
 
+@lru_cache(4)
 def _lengths(insertions: Insertions) -> str:
     edges = chain([0], chain.from_iterable(insertions))
     return " ".join([str(end - start) for start, end in pairwise(edges)])
