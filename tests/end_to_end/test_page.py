@@ -27,8 +27,6 @@ def test_write_retry_undo_quit_and_find_the_story_again(start_server, open_tab):
     tab, other = open_tab(server), open_tab(server)
     tab.send(OPENING)
     tab.input.press_sequentially("Typed on")
-    expect(tab.streaming).to_have_text(re.compile(r"\w"))
-    expect(other.streaming).to_have_text(re.compile(r"\w"))
     first = tab.finished_text(2)
     assert first == stored_text(server) != OPENING
     expect(other.input).to_have_value("Typed on")
@@ -49,6 +47,7 @@ def test_write_retry_undo_quit_and_find_the_story_again(start_server, open_tab):
     configure(server, gen_mode="forever", frmttriminc=False)
     tab.send("A bell rang")
     expect(tab.streaming).to_have_text(re.compile(r"\w"))
+    expect(other.streaming).to_have_text(re.compile(r"\w"))
     partial = tab.streaming.text_content()
     tab.button("Stop").click()
     whole = tab.finished_text(4)
