@@ -177,7 +177,7 @@ def fail_one_read(monkeypatch):
     rows = Database.rows
 
     def failing(database, sql, *values):
-        if "FROM passages JOIN revisions" in sql:
+        if "WITH RECURSIVE line" in sql:
             monkeypatch.undo()
             raise sqlite3.OperationalError("disk I/O error")
         return rows(database, sql, *values)
