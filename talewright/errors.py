@@ -25,6 +25,10 @@ class StorageError(TalewrightError):
     """The database could not be read or written."""
 
 
+class NotStoredError(StorageError):
+    """A change could not be written, and has been taken back."""
+
+
 class DamagedError(StorageError):
     """The file is not a sound database."""
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from datetime import datetime
 
-from talewright.errors import ConflictError, NotFoundError, StorageError
+from talewright.errors import ConflictError, NotFoundError, NotStoredError
 from talewright.session.desk import Desk, Work
 from talewright.session.vault import Vault
 from talewright.story.catalogue import StorySummary, list_stories, set_title, set_trashed, summary
@@ -48,7 +48,7 @@ class Library:
     def open(self, story_id: int) -> None:
         try:
             self._open(story_id, is_remembered=True)
-        except StorageError:
+        except NotStoredError:
             # On a full disk the story can still be read.
             self._open(story_id, is_remembered=False)
 

@@ -9,7 +9,7 @@ from contextlib import AbstractContextManager, ExitStack, closing, contextmanage
 from pathlib import Path
 from typing import Any
 
-from talewright.errors import DamagedError, StorageError
+from talewright.errors import DamagedError, NotStoredError, StorageError
 from talewright.story.commit_count import CommitNote, count_commit, stored_commits
 from talewright.story.conversions import CONVERSIONS
 from talewright.story.migrations import MIGRATIONS
@@ -68,7 +68,8 @@ class Database:
             self.commits += 1
         except sqlite3.Error as error:
             cause = "the disk is full" if self.is_read_only else error
-            raise StorageError(f"The change was not stored: {cause}. {self.room_advice}") from error
+            message = f"The change was not stored: {cause}. {self.room_advice}"
+            raise NotStoredError(message) from error
         if number:
             self._note.write(number)
 
